@@ -1,0 +1,18 @@
+"""The errors that users can put right, and the wording they share."""
+
+from collections.abc import Iterable
+
+
+class DialectHubError(Exception):
+    """Bad input or a bad setting. The message names the cause and the remedy."""
+
+
+class AudioError(DialectHubError):
+    """One recording cannot be decoded. A corpus run lists it and goes on."""
+
+
+def some(values: Iterable[object], limit: int = 8) -> str:
+    """Quote the first few values for a message, and count the rest."""
+    items = [repr(str(value)) for value in values]
+    rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""
+    return ", ".join(items[:limit]) + rest
