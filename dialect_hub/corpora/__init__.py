@@ -1,0 +1,1 @@
+"""Corpora and transcriptions: reading them into one table, and storing that table."""

@@ -1,0 +1,39 @@
+"""What layouts share: listing folders, and reading a table that lies in one."""
+
+import os
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from dialect_hub.corpora.columns import known_keys
+from dialect_hub.corpora.schema import Reading, standardize
+from dialect_hub.corpora.tables import read_table
+
+
+def _visible(name: str) -> bool:
+    return not name.startswith((".", "~$", "__MACOSX"))
+
+
+def entries(folder: Path) -> list[Path]:
+    """A folder's entries, without hidden files and the leftovers of Office and macOS."""
+    return sorted(path for path in folder.iterdir() if _visible(path.name))
+
+
+def walk(folder: Path) -> Iterator[str]:
+    """Every visible file below a folder, as a relative path with forward slashes."""
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        real = os.path.realpath(parent) + os.sep
+        folders[:] = sorted(
+            name
+            for name in filter(_visible, folders)
+            if not real.startswith(os.path.realpath(os.path.join(parent, name)) + os.sep)
+        )
+        prefix = "".join(part + "/" for part in Path(parent).relative_to(folder).parts)
+        yield from (prefix + name for name in sorted(filter(_visible, files)))
+
+
+def table_rows(path: Path, reading: Reading, roots: Sequence[Path] = ()) -> pd.DataFrame:
+    """A table file as standard rows. Its audio is under ``roots``, or else beside it."""
+    rows = read_table(path, known_keys(reading.columns))
+    return standardize(rows, str(path), [*roots, path.parent], reading.columns)

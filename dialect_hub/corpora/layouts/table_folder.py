@@ -1,0 +1,61 @@
+"""A folder with a metadata table, or with a table for each split.
+
+Split tables are named ``train.csv``, ``data/test-00000.parquet`` or ``dev/metadata.csv``.
+"""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from dialect_hub.corpora.layouts.files import entries, table_rows
+from dialect_hub.corpora.schema import Reading, split_name
+from dialect_hub.corpora.tables import TABLE_SUFFIXES
+from dialect_hub.errors import DialectHubError, some
+
+NAME = "a folder with a metadata table"
+
+
+def matches(folder: Path) -> bool:
+    return bool(_choose(folder))
+
+
+def read(folder: Path, reading: Reading) -> pd.DataFrame:
+    tables = _choose(folder)
+    if len(tables) > 1 and None in tables.values():
+        raise DialectHubError(
+            f"{folder} holds several tables: {some(path.name for path in tables)}. "
+            "Give the path of the one to read, in place of the folder."
+        )
+    parts = []
+    for path, split in tables.items():
+        rows = table_rows(path, reading, [path.parent, folder])
+        if split and _is_metadata(path):
+            rows["id"] = f"{split}/" + rows["id"]
+        parts.append(rows.assign(split=split) if split else rows)
+    return pd.concat(parts)
+
+
+def _choose(folder: Path) -> dict[Path, str | None]:
+    """The tables to read, each with its split."""
+    tables = _tables(folder)
+    if metadata := list(filter(_is_metadata, tables)):
+        return dict.fromkeys(metadata)
+    splits = {
+        path: split_name(re.sub(r"-\d+(-of-\d+)?$", "", path.stem))
+        for path in tables + _tables(folder / "data")
+    }
+    for child in entries(folder):
+        if split := split_name(child.name):
+            splits |= dict.fromkeys(filter(_is_metadata, _tables(child)), split)
+    found: dict[Path, str | None] = {path: split for path, split in splits.items() if split}
+    return found or dict.fromkeys(path for path in tables if path.suffix.lower() != ".txt")
+
+
+def _tables(folder: Path) -> list[Path]:
+    files = entries(folder) if folder.is_dir() else []
+    return [path for path in files if path.suffix.lower() in TABLE_SUFFIXES]
+
+
+def _is_metadata(path: Path) -> bool:
+    return path.stem.lower() == "metadata"

@@ -1,0 +1,188 @@
+"""The one table that every source becomes, and its checks.
+
+A row is one utterance. Names, labels and paths are strings; what is absent is missing, never
+an empty string. ``audio`` is an absolute path. Columns that we do not know are carried along.
+"""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.corpora.columns import column_key, loose, standard_names
+from dialect_hub.corpora.paths import locate
+from dialect_hub.corpora.tables.cells import as_text
+from dialect_hub.errors import DialectHubError, some
+
+log = logging.getLogger(__name__)
+
+SPLITS = ("train", "validation", "test")
+_SPLIT_NAMES = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "devtest"), "validation"),
+    **dict.fromkeys(("test", "testing", "evltest"), "test"),
+}
+_NAMES = ("id", "recording_id", "speaker_id", "dialect", "split", "postal_code", "canton", "place")
+_NUMBERS = ("start_s", "end_s", "duration_s", "channel")
+
+
+@dataclass
+class Reading:
+    """The user's options for reading a source, and a count of the rows left out, by reason."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    audio_roots: Sequence[Path] = ()
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, columns: Mapping[str, str] | None, audio_roots: Sequence[str | Path]) -> "Reading":
+        """From the arguments of a public function."""
+        roots = [audio_roots] if isinstance(audio_roots, str | Path) else audio_roots
+        return cls(columns or {}, [Path(root).expanduser() for root in roots])
+
+    def drop(self, rows: pd.DataFrame, unwanted: Any, reason: str) -> pd.DataFrame:
+        """Leave rows out, counting and reporting them."""
+        unwanted = np.asarray(unwanted, bool)
+        if not (count := int(unwanted.sum())):
+            return rows
+        self.left_out[reason] += count
+        log.warning("Left out %s of %s rows: %s.", f"{count:,}", f"{len(rows):,}", reason)
+        return rows[~unwanted]
+
+
+def split_name(name: str) -> str | None:
+    """The standard name of a split, if this is one."""
+    return _SPLIT_NAMES.get(loose(name))
+
+
+def standardize(
+    rows: pd.DataFrame, source: str, roots: Sequence[Path], columns: Mapping[str, str]
+) -> pd.DataFrame:
+    """Give one file's rows our names and types. Relative audio paths start from the ``roots``."""
+    rows = rows.set_axis(standard_names([str(name) for name in rows], columns, source), axis=1)
+    for name in rows.columns.intersection([*_NAMES, "audio", "phones", "text"]):
+        values = strings(rows[name]).str.strip()
+        rows[name] = (values.str.normalize("NFC") if name in _NAMES else values).where(values != "")
+    for name in rows.columns.intersection(list(_NUMBERS)):
+        rows[name] = _numbers(rows[name], source)
+    if "end_s" in rows:
+        rows["start_s"] = rows.get("start_s", 0.0)
+        rows["duration_s"] = rows.pop("end_s") - rows["start_s"]
+        _refuse(rows["duration_s"] <= 0, source, "ends before it starts. Correct its end_s")
+    if "split" in rows and rows["split"].notna().any():
+        _refuse(rows["split"].isna(), source, "has no split. Write train, validation or test")
+        rows["split"] = recode(rows["split"], lambda name: split_name(name) or column_key(name))
+        _refuse(
+            ~rows["split"].str.fullmatch("[a-z0-9_]+"), source, "has an odd split. Use a-z, 0-9"
+        )
+    if "audio" in rows:
+        rows["audio"] = rows["audio"].str.replace("\\", "/", regex=False)
+    rows["id"] = _ids(rows, source)
+    if "audio" in rows:
+        rows["audio"] = locate(rows["audio"], roots)
+    return rows
+
+
+def validate(rows: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Check a whole source: it has rows, ids are unique, and a dialect has one spelling."""
+    if rows.empty:
+        raise DialectHubError(f"{source} has no rows.")
+    absent = [
+        name
+        for name in ("split", "speaker_id", "audio")
+        if name in rows and rows[name].isna().all()
+    ]
+    rows = rows.drop(columns=absent).reset_index(drop=True)
+    if (repeated := rows["id"].duplicated()).any():
+        log.warning(
+            "%d rows of %s repeat an id, such as %s. They are kept, with ~2, ~3... added.",
+            repeated.sum(),
+            source,
+            some(rows["id"][repeated], 1),
+        )
+        while (repeated := rows["id"].duplicated()).any():
+            count = rows.groupby("id").cumcount() + 1
+            rows["id"] = rows["id"].where(~repeated, rows["id"] + "~" + count.astype("str"))
+    if "dialect" in rows:
+        rows["dialect"] = unify_spellings(rows["dialect"])
+    return rows
+
+
+def unify_spellings(labels: "pd.Series[str]") -> "pd.Series[str]":
+    """Labels that differ only in case or spacing all take their most common spelling."""
+    counts = labels.value_counts()
+    chosen: dict[str, str] = {}
+    for label in sorted(counts.index, key=lambda label: (-counts[label], label.isupper(), label)):
+        spelling = chosen.setdefault(label_key(label), " ".join(label.split()))
+        if spelling != label:
+            log.warning("Reading the dialect %r as %r (%d rows).", label, spelling, counts[label])
+    return recode(labels, lambda label: chosen[label_key(label)])
+
+
+def label_key(label: str) -> str:
+    """What all spellings of a label share."""
+    return loose(label).replace(" ", "")
+
+
+def recode(values: "pd.Series[Any]", convert: Any) -> "pd.Series[str]":
+    """Apply a function once to each distinct value. Missing values stay missing."""
+    codes, distinct = pd.factorize(values)
+    converted = pd.array([convert(value) for value in distinct], dtype="str")
+    return pd.Series(converted.take(codes, allow_fill=True), values.index, name=values.name)
+
+
+def strings(values: "pd.Series[Any]") -> "pd.Series[str]":
+    """A column as text: 7.0 is ``7``, and a list of phones is joined with spaces."""
+    if values.dtype == "str":
+        return values
+
+    def text(value: Any) -> str | None:
+        if isinstance(value, list | np.ndarray):
+            return " ".join(map(as_text, value))
+        return None if pd.isna(value) else as_text(value)
+
+    return pd.Series([text(value) for value in values.tolist()], values.index, "str", values.name)
+
+
+def require(rows: pd.DataFrame, name: str, purpose: str) -> None:
+    """Refuse data that lacks a column."""
+    if name not in rows or rows[name].isna().all():
+        raise DialectHubError(
+            f"{purpose} needs '{name}', which the data lacks. Its columns are "
+            f"{some(rows.columns, 30)}; if one of them holds it, add --column {name}=THAT_COLUMN."
+        )
+
+
+def _numbers(values: "pd.Series[Any]", source: str) -> "pd.Series[Any]":
+    text = values if values.dtype.kind in "fiu" else strings(values).str.replace(",", ".")
+    numbers = pd.to_numeric(text, errors="coerce").astype("float64")
+    wrong = values.notna() & ~numbers.between(0, 1e9)
+    if values.name == "channel":
+        _refuse(wrong | (numbers % 1 > 0), source, "has a bad channel. Count channels from 0")
+        return numbers.astype("Int64")
+    _refuse(wrong, source, f"has a bad {values.name}. Give seconds as a number, such as 12.5")
+    return numbers
+
+
+def _ids(rows: pd.DataFrame, source: str) -> "pd.Series[str]":
+    """The given id; or else the audio file's name and the part of it; or else the row's position."""
+    if "id" in rows and rows["id"].notna().all():
+        return rows["id"]
+    ids = Path(source).stem + "-" + pd.Series(np.arange(1, len(rows) + 1), rows.index).astype("str")
+    if "audio" in rows:
+        names = rows["audio"].str.normalize("NFC")
+        for name, mark in (("channel", ":"), ("start_s", "@")):
+            if name in rows:
+                names += (mark + strings(rows[name])).fillna("")
+        ids = names.fillna(ids)
+    return rows["id"].fillna(ids) if "id" in rows else ids
+
+
+def _refuse(wrong: "pd.Series[bool]", source: str, problem: str) -> None:
+    if wrong.any():
+        raise DialectHubError(f"Row {wrong.idxmax()} of {source} {problem}.")

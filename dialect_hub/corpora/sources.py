@@ -1,0 +1,138 @@
+"""Reading whatever a user gives as data, and choosing rows from it."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import pandas as pd
+
+from dialect_hub.corpora.columns import find_column
+from dialect_hub.corpora.layouts import LAYOUTS
+from dialect_hub.corpora.layouts.files import table_rows
+from dialect_hub.corpora.paths import relocate
+from dialect_hub.corpora.schema import (
+    Reading,
+    label_key,
+    recode,
+    split_name,
+    standardize,
+    strings,
+    validate,
+)
+from dialect_hub.corpora.tables.arrow import from_arrow
+from dialect_hub.errors import DialectHubError, some
+
+if TYPE_CHECKING:
+    from datasets import Dataset, DatasetDict
+
+log = logging.getLogger(__name__)
+
+Data: TypeAlias = "str | Path | pd.DataFrame | Dataset | DatasetDict"
+"""A dataset folder, a table file, a corpus folder, a Hub id, or a table in memory."""
+
+
+def read_rows(data: Data, reading: Reading) -> pd.DataFrame:
+    """Read any source into the standard table."""
+    source = str(data) if isinstance(data, str | Path) else "the data"
+    if isinstance(data, pd.DataFrame):
+        rows = standardize(
+            data.set_axis(range(1, len(data) + 1)), source, [Path()], reading.columns
+        )
+    elif not isinstance(data, str | Path):
+        rows = _from_datasets(data, source, reading)
+    elif (path := Path(data).expanduser()).is_dir():
+        rows = _from_folder(path, reading)
+    elif path.exists():
+        rows = table_rows(path, reading)
+    else:
+        rows = _from_datasets(_from_hub(source), source, reading)
+    rows = validate(rows, source)
+    if reading.audio_roots and "audio" in rows:
+        rows["audio"] = relocate(rows["audio"], reading.audio_roots)
+    return rows
+
+
+def select(rows: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
+    """Keep the rows that meet every condition, each ``COLUMN=A,B`` or ``COLUMN!=A,B``."""
+    for condition in [conditions] if isinstance(conditions, str) else conditions:
+        if not (parts := re.fullmatch(r"(.+?)(!=|==?)(.*)", condition)):
+            raise DialectHubError(
+                f"Write --where as COLUMN=VALUE or COLUMN!=VALUE, not '{condition}'."
+            )
+        if not (name := find_column(list(rows.columns), parts[1])):
+            raise DialectHubError(
+                f"--where: no column '{parts[1]}' among {some(rows.columns, 30)}."
+            )
+        key = label_key if name == "dialect" else str.strip
+        values, wanted = recode(strings(rows[name]), key), [key(v) for v in parts[3].split(",")]
+        if unknown := set(wanted) - set(values.dropna()):
+            raise DialectHubError(
+                f"--where: no row has {name} {some(sorted(unknown))}. "
+                f"Its values are {some(rows[name].dropna().unique())}."
+            )
+        kept = rows[values.isin(wanted) != (parts[2] == "!=")]
+        log.info("%s of %s rows have %s.", f"{len(kept):,}", f"{len(rows):,}", condition)
+        if kept.empty:
+            raise DialectHubError(f"--where {condition} leaves no rows.")
+        rows = kept
+    return rows
+
+
+def take_split(rows: pd.DataFrame, asked: str | None, usual: Sequence[str]) -> pd.DataFrame:
+    """The split asked for, or else the first of the usual ones. Unsplit data is used whole."""
+    present = list(rows["split"].unique()) if "split" in rows else []
+    if asked == "all" or (asked is None and len(present) <= 1):
+        return rows
+    wanted = [split_name(asked) or asked] if asked else usual
+    if not (name := next((name for name in wanted if name in present), None)):
+        raise DialectHubError(
+            f"The data has no '{wanted[0]}' split. Choose with --split: {some([*present, 'all'])}."
+        )
+    rows = rows[rows["split"] == name]
+    log.info("Using the %s split: %s rows.", name, f"{len(rows):,}")
+    return rows
+
+
+def _from_folder(folder: Path, reading: Reading) -> pd.DataFrame:
+    for layout in LAYOUTS:
+        if layout.matches(folder):
+            log.info("Reading %s as %s.", folder, layout.NAME)
+            rows: pd.DataFrame = layout.read(folder, reading)
+            return rows
+    raise DialectHubError(
+        f"{folder} holds no audio and no table. Give it a metadata.csv with the columns file_name, "
+        "speaker_id and dialect, or sort the recordings as DIALECT/SPEAKER/clip.wav."
+    )
+
+
+def _from_hub(name: str) -> Any:
+    """Load ``owner/dataset`` or ``owner/dataset:config``."""
+    found = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?::(.+))?", name)
+    if not found or Path(name).parent.is_dir():
+        raise DialectHubError(f"There is no file or folder {name}.")
+    import datasets
+
+    try:
+        return datasets.load_dataset(found[1], found[2])
+    except Exception as error:  # the Hub, the network and each file format have their own
+        raise DialectHubError(
+            f"There is no file or folder {name}, and it cannot be loaded from the Hub ({error}). "
+            "A config is chosen as OWNER/DATASET:CONFIG."
+        ) from error
+
+
+def _from_datasets(data: Any, source: str, reading: Reading) -> pd.DataFrame:
+    splits = data if isinstance(data, Mapping) else {"train": data}
+    parts = []
+    for split, dataset in splits.items():
+        if not hasattr(dataset, "num_rows"):
+            raise DialectHubError(
+                f"Data is a path, a Hub id, a DataFrame or a Dataset, not {type(dataset).__name__}."
+            )
+        rows = from_arrow(dataset.with_format("arrow")[:])
+        if list(splits) != ["train"]:
+            rows["split"] = str(split)
+        parts.append(standardize(rows, str(split), [Path()], reading.columns))
+    return pd.concat(parts)

@@ -1,0 +1,70 @@
+"""What the table readers share: text from bytes, finding the header, and tidying the grid."""
+
+import datetime
+import json
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from dialect_hub.corpora.columns import column_key
+from dialect_hub.errors import DialectHubError
+
+log = logging.getLogger(__name__)
+
+HEADER_WITHIN_ROWS = 50
+MAX_TABLE_BYTES = 2 << 30
+
+
+def read_lines(path: Path) -> list[str]:
+    """The lines of a file in UTF-8, in UTF-16 with its byte-order mark, or in Windows-1252."""
+    from bs4.dammit import UnicodeDammit
+
+    if path.stat().st_size > MAX_TABLE_BYTES:
+        raise DialectHubError(f"{path} is larger than 2 GiB. Save it as Parquet.")
+    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
+    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf"
+    if "\0" in text or decoded.contains_replacement_characters:
+        raise DialectHubError(f"{path} is not text in an encoding we can read. Save it as UTF-8.")
+    if not encoding.startswith("utf"):
+        log.warning("%s is not UTF-8; reading it as %s.", path, encoding)
+    return (re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text).split("\n")
+
+
+def header_score(cells: Sequence[str], known: frozenset[str]) -> int:
+    """How many of a row's cells are column names that we know."""
+    return len({column_key(cell) for cell in cells} & known)
+
+
+def no_header(path: Path, first_row: str) -> DialectHubError:
+    """The error for a table in which no row looks like a header."""
+    return DialectHubError(
+        f"{path} has no header that we recognize; it begins with {first_row[:120]!r}. Name the "
+        "columns (file_name, speaker_id, dialect, phones, text), or map them: --column dialect=Region."
+    )
+
+
+def as_text(value: object) -> str:
+    """A typed cell as the text that it would be in a CSV file."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    return value.isoformat() if isinstance(value, datetime.date) else str(value)
+
+
+def tidy(grid: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
+    """Name a grid of strings. Empty rows, repeats of the header and unnamed empty columns go."""
+    grid = grid.astype("str").apply(lambda column: column.str.strip())
+    names = [name.strip() for name in header]
+    filled = grid.notna() & grid.ne("")
+    rows = filled.any(axis=1) & ~grid.eq(names).all(axis=1)
+    columns = [bool(name) or used for name, used in zip(names, filled.any(), strict=True)]
+    grid = grid.where(filled).set_axis(
+        [n or f"column_{i + 1}" for i, n in enumerate(names)], axis=1
+    )
+    return grid.loc[rows, columns]

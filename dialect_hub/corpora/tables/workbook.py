@@ -1,0 +1,45 @@
+"""Spreadsheets: xlsx, xls and ods."""
+
+from pathlib import Path
+
+import pandas as pd
+from python_calamine import CalamineError, CalamineWorkbook
+
+from dialect_hub.corpora.tables.cells import (
+    HEADER_WITHIN_ROWS,
+    as_text,
+    header_score,
+    no_header,
+    tidy,
+)
+from dialect_hub.errors import DialectHubError, some
+
+
+def read_workbook(path: Path, known: frozenset[str]) -> pd.DataFrame:
+    """Read the sheet whose header has the most column names that we know."""
+    try:
+        with CalamineWorkbook.from_path(path) as book:
+            sheets = {
+                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
+    except CalamineError as error:
+        raise DialectHubError(
+            f"{path} is not a readable workbook ({error}). Save it again."
+        ) from error
+    headers = [
+        (header_score([as_text(cell) for cell in row], known), name, index)
+        for name, rows in sheets.items()
+        for index, row in enumerate(rows[:HEADER_WITHIN_ROWS])
+    ]
+    score, name, start = max(headers, key=lambda header: header[0], default=(0, "", 0))
+    if not score:
+        raise no_header(path, ", ".join(map(as_text, sheets[name][start])) if name else "")
+    if len(rivals := sorted({sheet for other, sheet, _ in headers if other == score})) > 1:
+        raise DialectHubError(
+            f"{path} has a table on each of the sheets {some(rivals)}. "
+            "Put the rows on one sheet, or save each sheet as a file of its own."
+        )
+    header, *rows = ([as_text(cell) for cell in row] for row in sheets[name][start:])
+    numbers = range(start + 2, start + 2 + len(rows))
+    return tidy(pd.DataFrame(rows, index=numbers, columns=range(len(header))), header)

@@ -1,0 +1,1 @@
+"""What is stored and shared: output folders, model files and cards."""
