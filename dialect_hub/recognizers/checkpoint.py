@@ -1,0 +1,124 @@
+"""Finding a recognizer's files, and telling one recognizer from another."""
+
+import json
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import xxhash
+
+from dialect_hub.cache import cache_folder, file_state
+from dialect_hub.errors import DialectHubError
+from dialect_hub.hub.folders import content_hash
+
+SHORT_NAMES = {
+    "multipa": "ctaguchi/wav2vec2-large-xlsr-japlmthufielta-ipa1000-ns",
+    "wav2vec2phoneme": "facebook/wav2vec2-xlsr-53-espeak-cv-ft",
+    "dutch": "Clementapa/wav2vec2-base-960h-phoneme-reco-dutch",
+    "english": "facebook/wav2vec2-base-960h",
+}
+DEFAULT_RECOGNIZER = "multipa"
+
+_WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # in the order transformers prefers
+_SETTINGS = ("config.json", "vocab.json", "*_config.json", "added_tokens.json")
+_CHOOSE_ANOTHER = (
+    f"Choose another with --recognizer: a short name ({', '.join(SHORT_NAMES)}), "
+    "a Hub id, or a folder that holds a CTC checkpoint."
+)
+
+
+class RecognizerError(DialectHubError):
+    """A recognizer cannot be fetched or used."""
+
+    def __init__(self, name: str, reason: str) -> None:
+        super().__init__(f"The recognizer '{name}' {reason}. {_CHOOSE_ANOTHER}")
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A checkpoint on this disk.
+
+    ``name`` is its Hub id or absolute path, and ``revision`` its Hub commit. ``digest`` covers
+    its weights and settings, so a copy in a folder counts as the same recognizer.
+    """
+
+    name: str
+    folder: Path
+    revision: str | None
+    digest: str
+    config: dict[str, Any]
+
+    @classmethod
+    def find(cls, name: str | Path, revision: str | None = None) -> "Checkpoint":
+        """Look up a short name, a folder or a Hub id, downloading what is missing."""
+        name = SHORT_NAMES.get(name, name) if isinstance(name, str) else name
+        if Path(name).is_dir():
+            folder = Path(name).resolve()
+            name, revision = str(folder), None
+        elif isinstance(name, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
+            folder = _download(name, revision)
+            revision = folder.name
+        else:
+            raise RecognizerError(str(name), "is neither a folder nor a Hub id")
+        if not _weight_files(folder):
+            raise RecognizerError(name, "has no weights (model.safetensors or pytorch_model.bin)")
+        try:
+            config = json.loads((folder / "config.json").read_bytes())
+        except (OSError, ValueError) as error:
+            raise RecognizerError(name, f"has no readable config.json ({error})") from error
+        return cls(name, folder, revision, _digest(folder), config)
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether it has wav2vec2's own layers, which the int8 and the batched paths rely on."""
+        extras = ("add_adapter", "adapter_attn_dim", "conv_pos_batch_norm")
+        return (
+            self.config.get("model_type") in ("wav2vec2", "hubert", "unispeech", "unispeech-sat")
+            and self.config.get("feat_extract_activation", "gelu") == "gelu"
+            and self.config.get("hidden_act", "gelu") == "gelu"
+            and not any(self.config.get(extra) for extra in extras)
+        )
+
+
+def _download(repo_id: str, revision: str | None) -> Path:
+    from huggingface_hub import snapshot_download
+    from huggingface_hub.constants import HF_HUB_CACHE
+    from huggingface_hub.errors import HTTPError
+
+    # A commit never changes, so one that is in the cache needs no word with the Hub.
+    cached = Path(HF_HUB_CACHE, f"models--{repo_id.replace('/', '--')}", "snapshots")
+    if revision and re.fullmatch("[0-9a-f]{40}", revision) and _is_complete(cached / revision):
+        return cached / revision
+    try:
+        for weights in _WEIGHTS:
+            folder = Path(
+                snapshot_download(repo_id, revision=revision, allow_patterns=["*.json", weights])
+            )
+            if _weight_files(folder):
+                break
+    except (OSError, ValueError, HTTPError) as error:
+        cause = str(error).strip().splitlines()[0].rstrip(".")
+        raise RecognizerError(repo_id, f"could not be downloaded ({cause})") from error
+    return folder
+
+
+def _is_complete(folder: Path) -> bool:
+    needed = ("config.json", "vocab.json", "preprocessor_config.json", "tokenizer_config.json")
+    return len(_weight_files(folder)) == 1 and all((folder / name).exists() for name in needed)
+
+
+def _weight_files(folder: Path) -> list[Path]:
+    return next((files for pattern in _WEIGHTS if (files := sorted(folder.glob(pattern)))), [])
+
+
+def _digest(folder: Path) -> str:
+    """Hash the files once; after that, their unchanged size and times stand for the content."""
+    settings = sorted({path for pattern in _SETTINGS for path in folder.glob(pattern)})
+    files = settings + _weight_files(folder)
+    state = repr([(str(path), file_state(path)) for path in files])
+    memo = cache_folder("digests") / xxhash.xxh3_128_hexdigest(state.encode())
+    if memo.exists() and len(known := memo.read_text()) == 16:
+        return known
+    memo.write_text(digest := content_hash(*files))
+    return digest

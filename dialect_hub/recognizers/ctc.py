@@ -1,0 +1,47 @@
+"""From a network's frames to phones with times and confidences."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Frames(NamedTuple):
+    """What one forward pass says about one piece: each frame's best token and its probability."""
+
+    ids: NDArray[np.integer]
+    confidence: NDArray[np.float32]
+
+
+class Transcript(NamedTuple):
+    """Space-separated phones; each one's start in the piece, in seconds; and its confidence."""
+
+    phones: str
+    phone_times_s: NDArray[np.float32]
+    phone_confidences: NDArray[np.float32]
+
+
+NO_SPEECH = Transcript("", np.empty(0, np.float32), np.empty(0, np.float32))
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """A checkpoint's tokens by id, the id of its blank, and the seconds between its frames."""
+
+    tokens: list[str]
+    blank: int
+    frame_s: float
+
+    def decode(self, frames: Frames) -> Transcript:
+        """Merge runs of a token, then drop blanks: a phone said twice has a blank between."""
+        starts = np.flatnonzero(np.diff(frames.ids, prepend=-1))
+        confidence = np.add.reduceat(frames.confidence, starts)
+        confidence /= np.diff(starts, append=len(frames.ids))
+        spoken = frames.ids[starts] != self.blank
+        starts = starts[spoken]
+        return Transcript(
+            " ".join([self.tokens[token] for token in frames.ids[starts].tolist()]),
+            (starts * self.frame_s).astype(np.float32),
+            confidence[spoken],
+        )

@@ -1,0 +1,163 @@
+"""wav2vec2's layers as an ONNX graph, from one piece's samples to its frames."""
+
+import dataclasses
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from onnx import TensorProto, helper
+
+from dialect_hub.recognizers.checkpoint import Checkpoint
+from dialect_hub.recognizers.int8 import products
+from dialect_hub.recognizers.int8.graph import Graph
+from dialect_hub.recognizers.int8.rounding import Inputs, observe
+from dialect_hub.recognizers.pretrained import load_pretrained
+
+_BLOCK_FRAMES = 8
+_GELU = "com.microsoft.Gelu"
+_value = helper.make_tensor_value_info
+
+
+def write_graph(checkpoint: Checkpoint, folder: Path) -> None:
+    """Write graph.onnx, weights.bin and vocabulary.json into a folder."""
+    model, extractor, vocabulary = load_pretrained(checkpoint, torch.float32)
+    seen = observe(model, extractor)
+    with (folder / "weights.bin").open("wb") as weights:
+        graph = Graph(weights)
+        samples = _standardized(graph, "samples") if extractor.do_normalize else "samples"
+        features, frames = _features(graph, samples, model.base_model.feature_extractor, seen)
+        hidden = _encode(graph, features, frames, model, seen)
+        logits = _float_linear(graph, hidden, model.lm_head)
+        ids = graph.op("ArgMax", logits, axis=1, keepdims=0)
+        confidence = graph.op("ReduceMax", graph.op("Softmax", logits), [1], keepdims=0)
+        weights.flush()
+        os.fsync(weights.fileno())
+    body = graph.finish(
+        [_value("samples", TensorProto.FLOAT, ["samples"])],
+        [
+            _value(ids, TensorProto.INT64, ["frames"]),
+            _value(confidence, TensorProto.FLOAT, ["frames"]),
+        ],
+    )
+    opsets = [helper.make_opsetid("", 19), helper.make_opsetid("com.microsoft", 1)]
+    proto = helper.make_model(body, opset_imports=opsets, ir_version=9)
+    (folder / "graph.onnx").write_bytes(proto.SerializeToString())
+    (folder / "vocabulary.json").write_text(json.dumps(dataclasses.asdict(vocabulary)))
+
+
+def _standardized(graph: Graph, samples: str) -> str:
+    centred = graph.op("Sub", samples, graph.op("ReduceMean", samples))
+    variance = graph.op("ReduceMean", graph.op("Mul", centred, centred))
+    return graph.op("Div", centred, graph.op("Sqrt", graph.op("Add", variance, 1e-7)))
+
+
+def _features(graph: Graph, samples: str, extractor: Any, seen: Inputs) -> tuple[str, str]:
+    """The convolutions, a few frames at a time so that their large outputs stay in the cache."""
+    op, layers = graph.op, extractor.conv_layers
+    field, hop = 1, 1
+    for layer in layers:
+        field += (layer.conv.kernel_size[0] - 1) * hop
+        hop *= layer.conv.stride[0]
+    frames = op("Add", op("Div", op("Sub", op("Shape", samples), field), hop), 1)
+    length = (_BLOCK_FRAMES - 1) * hop + field
+    padded = op("Pad", samples, [0, length])
+    blocks = _windows(graph, padded, op("Mul", frames, hop), _BLOCK_FRAMES * hop, length)
+
+    body, x, rows = graph.inner(), "block", length
+    for layer in layers:
+        windows = _fixed_windows(rows, layer.conv)
+        if layer is layers[0]:
+            x = body.op(
+                "Gemm", body.op("Gather", x, windows), *_first_kernel(graph, samples, layer)
+            )
+        else:
+            x = products.strided_convolution(body, x, layer.conv, windows, seen)
+        x = body.op(_GELU, _layer_norm(body, x, getattr(layer, "layer_norm", None)))
+        rows = len(windows)
+    width = layers[-1].conv.out_channels
+    loop = body.finish(
+        [_value("block", TensorProto.FLOAT, [length])],
+        [_value(x, TensorProto.FLOAT, [rows, width])],
+    )
+    features = op("Reshape", op("Scan", blocks, num_scan_inputs=1, body=loop), [-1, width])
+    return op("Slice", features, [0], frames), frames
+
+
+def _first_kernel(graph: Graph, samples: str, layer: Any) -> tuple[Any, Any]:
+    """The first convolution's weights and bias, with its group norm folded in.
+
+    That norm needs each channel's mean and variance over the whole piece. They follow from the
+    mean and covariance of the input's ten-sample windows, before any channel is computed.
+    """
+    op, conv, norm = graph.op, layer.conv, layer.layer_norm
+    kernel = conv.weight[:, 0].T
+    if not isinstance(norm, torch.nn.GroupNorm):
+        return kernel, products.bias_of(conv)
+    (size,), (stride,) = conv.kernel_size, conv.stride
+    stop = op("Sub", op("Shape", samples), size - 1)
+    windows = op("Cast", _windows(graph, samples, stop, stride, size), to=TensorProto.DOUBLE)
+    mean = op("ReduceMean", windows, [0])
+    centred = op("Sub", windows, mean)
+    count = op("CastLike", op("Shape", windows, end=1), windows)
+    covariance = op("Div", op("Gemm", centred, centred, transA=1), count)
+    spread = op("Mul", op("MatMul", covariance, kernel.double()), kernel.double())
+    variance = op("CastLike", op("ReduceSum", spread, [0]), samples)
+    folded = op("Mul", kernel, op("Div", norm.weight, op("Sqrt", op("Add", variance, norm.eps))))
+    return folded, op("Sub", norm.bias, op("MatMul", op("CastLike", mean, samples), folded))
+
+
+def _windows(graph: Graph, samples: str, stop: str, stride: int, size: int) -> str:
+    starts = graph.op("Unsqueeze", graph.op("Range", 0, graph.op("Squeeze", stop), stride), [1])
+    return graph.op("Gather", samples, graph.op("Add", starts, np.arange(size)))
+
+
+def _fixed_windows(rows: int, conv: Any) -> NDArray[np.int64]:
+    (size,), (stride,) = conv.kernel_size, conv.stride
+    return np.asarray(np.arange(0, rows - size + 1, stride)[:, None] + np.arange(size), np.int64)
+
+
+def _encode(graph: Graph, x: str, frames: str, model: Any, seen: Inputs) -> str:
+    projection, encoder = model.base_model.feature_projection, model.base_model.encoder
+    norm_first = model.config.do_stable_layer_norm
+    x = _layer_norm(graph, x, getattr(projection, "layer_norm", None))
+    x = _float_linear(graph, x, projection.projection)
+    positions = products.grouped_convolution(graph, x, encoder.pos_conv_embed.conv, frames, seen)
+    x = graph.op("Add", x, graph.op(_GELU, positions))
+    if not norm_first:
+        x = _layer_norm(graph, x, encoder.layer_norm)
+    for layer in encoder.layers:
+        for block, part, norm in (
+            (_attention, layer.attention, layer.layer_norm),
+            (_feed_forward, layer.feed_forward, layer.final_layer_norm),
+        ):
+            if norm_first:
+                x = graph.op("Add", x, block(graph, _layer_norm(graph, x, norm), part, seen))
+            else:
+                x = _layer_norm(graph, graph.op("Add", x, block(graph, x, part, seen)), norm)
+    return _layer_norm(graph, x, encoder.layer_norm) if norm_first else x
+
+
+def _attention(graph: Graph, x: str, part: Any, seen: Inputs) -> str:
+    x = products.linear(graph, x, [part.q_proj, part.k_proj, part.v_proj], seen)
+    inputs = graph.ops(3, "Split", graph.op("Unsqueeze", x, [0]), axis=2, num_outputs=3)
+    x = graph.op("com.microsoft.MultiHeadAttention", *inputs, num_heads=part.num_heads)
+    return products.linear(graph, graph.op("Squeeze", x, [0]), [part.out_proj], seen)
+
+
+def _feed_forward(graph: Graph, x: str, part: Any, seen: Inputs) -> str:
+    x = graph.op(_GELU, products.linear(graph, x, [part.intermediate_dense], seen))
+    return products.linear(graph, x, [part.output_dense], seen)
+
+
+def _float_linear(graph: Graph, x: str, layer: Any) -> str:
+    return graph.op("Gemm", x, layer.weight.T, products.bias_of(layer))
+
+
+def _layer_norm(graph: Graph, x: str, norm: Any) -> str:
+    if not isinstance(norm, torch.nn.LayerNorm):
+        return x
+    return graph.op("LayerNormalization", x, norm.weight, norm.bias, epsilon=norm.eps)

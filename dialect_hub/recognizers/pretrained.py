@@ -1,0 +1,74 @@
+"""Loading a checkpoint through transformers."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+
+from dialect_hub.recognizers.checkpoint import Checkpoint, RecognizerError
+from dialect_hub.recognizers.ctc import Vocabulary
+
+_RATE = 16_000
+
+
+class Pretrained(NamedTuple):
+    """A checkpoint's network, the feature extractor that feeds it, and its tokens."""
+
+    model: Any
+    extractor: Any
+    vocabulary: Vocabulary
+
+
+def load_pretrained(checkpoint: Checkpoint, dtype: torch.dtype) -> Pretrained:
+    """Load without running the checkpoint's own code, and refuse weights that are missing."""
+    options: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
+    try:
+        with _quiet():
+            model, report = transformers.AutoModelForCTC.from_pretrained(
+                checkpoint.folder, dtype=dtype, output_loading_info=True, **options
+            )
+            extractor = transformers.AutoFeatureExtractor.from_pretrained(
+                checkpoint.folder, **options
+            )
+            tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder, **options)
+    except Exception as error:  # each file format has errors of its own
+        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+        raise RecognizerError(checkpoint.name, f"cannot be loaded ({cause})") from error
+    # Only training uses masked_spec_embed, and published checkpoints often lack it.
+    missing = sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key)
+    if missing:
+        raise RecognizerError(checkpoint.name, f"is not trained for CTC: it lacks {missing[0]}")
+    if extractor.sampling_rate != _RATE:
+        raise RecognizerError(checkpoint.name, f"takes {extractor.sampling_rate} Hz, not {_RATE}")
+    return Pretrained(model.eval().requires_grad_(False), extractor, _vocabulary(model, tokenizer))
+
+
+def _vocabulary(model: Any, tokenizer: Any) -> Vocabulary:
+    config = model.config
+    delimiter = tokenizer.init_kwargs.get("word_delimiter_token")
+    tokens = [
+        "|" if token == str(delimiter) else "_".join(token.split()) or "|"
+        for token in tokenizer.convert_ids_to_tokens(list(range(config.vocab_size)))
+    ]
+    hop = math.prod(getattr(config, "conv_stride", [320]))
+    if getattr(config, "add_adapter", False):
+        hop *= config.adapter_stride**config.num_adapter_layers
+    return Vocabulary(tokens, tokenizer.pad_token_id, hop / _RATE)
+
+
+@contextlib.contextmanager
+def _quiet() -> Iterator[None]:
+    """Hold back the loading report, which load_pretrained reads itself."""
+    logging: Any = transformers.logging
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
