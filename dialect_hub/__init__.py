@@ -1,0 +1,48 @@
+"""Tell which dialect someone speaks.
+
+Names are imported on first use, so that the command line starts at once.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from dialect_hub.api.assessment import evaluate
+    from dialect_hub.api.identifier import DialectIdentifier, Identification
+    from dialect_hub.api.training import train
+    from dialect_hub.api.transcription import transcribe
+    from dialect_hub.errors import AudioError, DialectHubError
+    from dialect_hub.recognizers.recognizer import Recognizer
+
+_HOMES = {
+    "AudioError": "errors",
+    "DialectHubError": "errors",
+    "DialectIdentifier": "api.identifier",
+    "Identification": "api.identifier",
+    "Recognizer": "recognizers.recognizer",
+    "evaluate": "api.assessment",
+    "train": "api.training",
+    "transcribe": "api.transcription",
+}
+__all__ = [
+    "AudioError",
+    "DialectHubError",
+    "DialectIdentifier",
+    "Identification",
+    "Recognizer",
+    "evaluate",
+    "train",
+    "transcribe",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dialect_hub' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"dialect_hub.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

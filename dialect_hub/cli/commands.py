@@ -1,0 +1,195 @@
+"""One thin function for each command. Libraries are imported inside, to keep ``--help`` quick."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import dialect_hub
+from dialect_hub.cli import options
+from dialect_hub.cli.options import (
+    AudioRoots,
+    Columns,
+    DataArgument,
+    Device,
+    Json,
+    ModelArgument,
+    OwnRecognizer,
+    Precision,
+    Split,
+    Where,
+)
+
+app = typer.Typer(
+    help="Tell which dialect someone speaks. Start with: dialect-hub demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback(invoke_without_command=True)
+def _version(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        print(dialect_hub.__version__)
+        raise typer.Exit
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to keep the results.")] = Path(
+        "dialect-hub-demo"
+    ),
+    recognizer: Annotated[
+        str, typer.Option(metavar="NAME", help=options.RECOGNIZER_HELP)
+    ] = "english",
+) -> None:
+    """Run the whole pipeline on synthetic English accents."""
+    from dialect_hub.cli.demo import run_demo
+
+    run_demo(out, recognizer)
+
+
+@app.command()
+def transcribe(
+    data: DataArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset folder to write.")],
+    recognizer: Annotated[
+        str, typer.Option(metavar="NAME", help=options.RECOGNIZER_HELP)
+    ] = "multipa",
+    precision: Precision = "auto",
+    device: Device = "auto",
+    column: Columns = None,
+    where: Where = None,
+    audio_root: AudioRoots = None,
+) -> None:
+    """Turn recordings into phones. The same command resumes."""
+    from dialect_hub.api.transcription import write_transcriptions
+    from dialect_hub.corpora.schema import Reading
+
+    reading = Reading.of(options.pairs(column, "--column"), audio_root or ())
+    write_transcriptions(data, out, recognizer, precision, device, reading, where or ())
+
+
+@app.command()
+def train(
+    data: DataArgument,
+    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
+    system: Annotated[
+        str, typer.Option(metavar="NAME", help="auto, ngram, or the preset thesis.")
+    ] = "auto",
+    ngrams: Annotated[str | None, typer.Option(metavar="3,4", help="N-gram lengths.")] = None,
+    join: Annotated[
+        int | None, typer.Option(metavar="K", help="Utterances in a training example.")
+    ] = None,
+    tfidf: Annotated[bool | None, typer.Option(help="Weigh n-grams by tf-idf.")] = None,
+    set_: Annotated[
+        list[str] | None,
+        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, as in C=10."),
+    ] = None,
+    recognizer: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For untranscribed audio: " + options.RECOGNIZER_HELP),
+    ] = None,
+    precision: Precision = "auto",
+    device: Device = "auto",
+    split: Split = None,
+    column: Columns = None,
+    where: Where = None,
+    audio_root: AudioRoots = None,
+) -> None:
+    """Train a model on transcriptions or recordings."""
+    given: dict[str, Any] = {
+        "ngrams": ngrams and options.numbers(ngrams, "--ngrams"),
+        "join": join,
+        "tfidf": tfidf,
+    }
+    settings = {name: value for name, value in given.items() if value is not None}
+    settings |= {
+        name: options.setting(value) for name, value in options.pairs(set_, "--set").items()
+    }
+    dialect_hub.train(
+        data,
+        out,
+        system,
+        settings=settings,
+        split=split,
+        where=where or (),
+        recognizer=recognizer,
+        precision=precision,
+        device=device,
+        columns=options.pairs(column, "--column"),
+        audio_roots=audio_root or (),
+    )
+
+
+@app.command()
+def evaluate(
+    model: ModelArgument,
+    data: DataArgument,
+    join: Annotated[str, typer.Option(metavar="K,K", help="Utterances in a decision.")] = "1,5,20",
+    allow_seen_speakers: Annotated[
+        bool,
+        typer.Option("--allow-seen-speakers", help="Accept speakers that the model trained on."),
+    ] = False,
+    as_json: Json = False,
+    recognizer: OwnRecognizer = None,
+    device: Device = "auto",
+    split: Split = None,
+    column: Columns = None,
+    where: Where = None,
+    audio_root: AudioRoots = None,
+) -> None:
+    """Measure a model on speakers that it has not seen."""
+    from dialect_hub.cli.printing import print_evaluation
+
+    _import_evaluate_without_torch()
+    result = dialect_hub.evaluate(
+        dialect_hub.DialectIdentifier.from_pretrained(model, recognizer=recognizer, device=device),
+        data,
+        join=options.numbers(join, "--join"),
+        split=split,
+        where=where or (),
+        allow_seen_speakers=allow_seen_speakers,
+        columns=options.pairs(column, "--column"),
+        audio_roots=audio_root or (),
+    )
+    print_evaluation(result, as_json)
+
+
+@app.command()
+def identify(
+    model: ModelArgument,
+    files: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="FILE...", help="Recordings, folders of them, or .txt files of transcriptions."
+        ),
+    ],
+    as_json: Json = False,
+    recognizer: OwnRecognizer = None,
+    device: Device = "auto",
+) -> None:
+    """Tell the dialect of each file."""
+    from dialect_hub.cli.answers import answer_files
+
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(
+        model, recognizer=recognizer, device=device
+    )
+    if not answer_files(identifier, files, as_json):
+        raise typer.Exit(1)
+
+
+def _import_evaluate_without_torch() -> None:
+    """``evaluate`` imports transformers if it can, for pipelines that this process never uses."""
+    if "transformers" not in sys.modules:
+        sys.modules["transformers"] = None  # type: ignore[assignment]
+        try:
+            import evaluate  # noqa: F401
+        finally:
+            del sys.modules["transformers"]

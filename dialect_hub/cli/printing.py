@@ -1,0 +1,61 @@
+"""Figures as tables for the terminal."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+
+def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print cells as they are: never read as markup, and never cut to fit."""
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="right" if index else "left")
+    for row in rows:
+        table.add_row(*map(str, row))
+    console = Console(markup=False, emoji=False, highlight=False, width=10_000)
+    console.print(title, table, "", sep="\n")
+
+
+def print_evaluation(result: dict[str, Any], as_json: bool) -> None:
+    """Print what ``evaluate`` returns."""
+    if as_json:
+        print(json.dumps(result))
+        return
+    levels = {f"{k} utterance{'s' * (k != '1')}": level for k, level in result["by_join"].items()}
+    levels |= {
+        name: result[f"by_{name}"] for name in ("recording", "speaker") if result[f"by_{name}"]
+    }
+    print_table(
+        "By amount of speech (95% intervals from resampling speakers)",
+        ["Each decision", "Seconds", "Decisions", "Macro F1", "Accuracy"],
+        [
+            [
+                name,
+                f"{level['mean_duration_s']:.1f}" if level["mean_duration_s"] else "",
+                f"{level['n']:,}",
+                _with_interval(level, "macro_f1"),
+                _with_interval(level, "accuracy"),
+            ]
+            for name, level in levels.items()
+        ],
+    )
+    for name, level in list(levels.items())[-1:]:
+        dialects = enumerate(zip(result["dialects"], level["confusion_matrix"], strict=True), 1)
+        print_table(
+            f"Confusions per {name} (rows are true, columns predicted)",
+            ["", *map(str, range(1, len(result["dialects"]) + 1))],
+            [[f"{number} {dialect}", *counts] for number, (dialect, counts) in dialects],
+        )
+    for reason, count in result["left_out"].items():
+        print(f"Rows left out, {reason}: {count:,}.")
+    for note in result["notes"]:
+        print(note)
+
+
+def _with_interval(level: dict[str, Any], name: str) -> str:
+    bounds = level[f"{name}_interval"]
+    return f"{level[name]:.3f}" + (f" ({bounds[0]:.2f} to {bounds[1]:.2f})" if bounds else "")

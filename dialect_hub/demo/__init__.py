@@ -1,0 +1,1 @@
+"""A small corpus of synthetic speech, for trying the toolkit without data."""

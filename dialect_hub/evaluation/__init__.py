@@ -1,0 +1,1 @@
+"""Measuring a system on speakers that it has not seen."""

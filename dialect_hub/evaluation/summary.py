@@ -1,0 +1,45 @@
+"""From decisions to figures."""
+
+from typing import Any
+
+import pandas as pd
+
+from dialect_hub.evaluation.intervals import speaker_intervals
+from dialect_hub.evaluation.trials import Trials
+
+
+def summarize(trials: Trials, classes: int) -> dict[str, Any]:
+    """The figures for one amount of speech. Rows of the confusion matrix are the true dialects."""
+    from dialect_hub.evaluation.metric import DialectMetric  # importing evaluate takes seconds
+
+    predicted = trials.probabilities.argmax(axis=1)
+    figures = DialectMetric().compute(
+        predictions=predicted, references=trials.truth, classes=classes
+    )
+    return {
+        "macro_f1": figures["macro_f1"],
+        "accuracy": figures["accuracy"],
+        "n": len(predicted),
+        "rows": int(trials.utterances.sum()),
+        "mean_duration_s": None if trials.seconds is None else float(trials.seconds.mean()),
+        **speaker_intervals(trials.truth, predicted, trials.speakers, classes),
+        "confusion_matrix": figures["confusion_matrix"],
+    }
+
+
+def list_speakers(trials: Trials, rows: pd.DataFrame, dialects: list[str]) -> list[dict[str, Any]]:
+    """The decision on each speaker who has an id."""
+    names = rows["speaker_id"].to_numpy()[trials.rows]
+    return [
+        {
+            "speaker_id": name,
+            "dialect": dialects[truth],
+            "predicted": dialects[probabilities.argmax()],
+            "probability": float(probabilities.max()),
+            "rows": int(count),
+        }
+        for name, truth, probabilities, count in zip(
+            names, trials.truth, trials.probabilities, trials.utterances, strict=True
+        )
+        if isinstance(name, str)
+    ]

@@ -1,0 +1,49 @@
+"""What the systems that read transcriptions share."""
+
+import pandas as pd
+
+from dialect_hub.errors import DialectHubError
+from dialect_hub.systems.base import System, check_setting
+from dialect_hub.systems.tokens import Tokens, tokenize
+
+_ENOUGH_TO_JUDGE = 50
+
+
+class TextualSystem(System):
+    """Reads ``phones`` by token, or else ``text`` by character.
+
+    Attributes
+    ----------
+    unit_ : str
+        ``phones`` or ``characters``.
+    symbols_ : list of str
+        The phones or characters seen in training.
+    """
+
+    unit: str
+    column: str | None
+
+    def reads(self, rows: pd.DataFrame) -> list[str]:
+        if self.column:
+            return [self.column]
+        found = [name for name in ("phones", "text") if name in rows and rows[name].notna().any()]
+        return found[:1] or ["phones"]
+
+    def _learn_tokens(self, rows: pd.DataFrame) -> Tokens:
+        valid = self.unit in ("auto", "phones", "characters")
+        check_setting(self, "unit", valid, "auto, phones or characters")
+        usual = "characters" if self.columns_ == ["text"] else "phones"
+        self.unit_ = usual if self.unit == "auto" else self.unit
+        tokens = tokenize(rows[self.columns_[0]], self.unit_)
+        self.symbols_ = tokens.symbols
+        return tokens
+
+    def _tokens(self, rows: pd.DataFrame) -> Tokens:
+        tokens = tokenize(rows[self.columns_[0]], self.unit_, self.symbols_)
+        unknown, known = (tokens.ids < 0).sum(), (tokens.ids > 0).sum()
+        if unknown > max(known, _ENOUGH_TO_JUDGE):
+            raise DialectHubError(
+                f"{unknown / (unknown + known):.0%} of these {self.unit_} are unknown to the model. "
+                "Use the recognizer or the spelling that it was trained on."
+            )
+        return tokens
