@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import xxhash
@@ -29,6 +29,7 @@ def transcribe(
     *,
     precision: str = "auto",
     device: str = "auto",
+    states: bool = True,
     columns: Mapping[str, str] | None = None,
     where: Sequence[str] = (),
     audio_roots: Sequence[str | Path] = (),
@@ -41,6 +42,8 @@ def transcribe(
     ----------
     recognizer
         A short name, a Hub id, a folder, or a ``Recognizer`` with its own precision and device.
+    states
+        Store phone states, which the best system needs. They carry the speaker's voice.
     columns
         Our column names to yours, such as ``{"dialect": "Region"}``.
     where
@@ -48,8 +51,16 @@ def transcribe(
     audio_roots
         Folders in which to look for audio that has moved.
     """
+    reading = Reading.of(columns, audio_roots)
     write_transcriptions(
-        data, Path(out), recognizer, precision, device, Reading.of(columns, audio_roots), where
+        data,
+        Path(out),
+        reading,
+        where,
+        recognizer,
+        precision=precision,
+        device=device,
+        states=states,
     )
     return open_stored(Path(out))
 
@@ -57,19 +68,18 @@ def transcribe(
 def write_transcriptions(
     data: Data,
     out: Path,
-    recognizer: str | Path | Recognizer,
-    precision: str,
-    device: str,
     reading: Reading,
     where: Sequence[str],
+    recognizer: str | Path | Recognizer,
+    **options: Any,
 ) -> None:
-    """``transcribe``, without opening the result."""
+    """``transcribe``, without opening the result. ``options`` go to the recognizer."""
     refuse_overwriting([data], out)
     dataset_output(out).check()
     rows = select(read_rows(data, reading), where)
     require_audio(rows)
     if not isinstance(recognizer, Recognizer):
-        recognizer = Recognizer(recognizer, precision=precision, device=device)
+        recognizer = Recognizer(recognizer, **options)
     transcribe_rows(rows, out, recognizer)
 
 

@@ -64,6 +64,7 @@ def transcribe(
     ] = "multipa",
     precision: Precision = "auto",
     device: Device = "auto",
+    states: Annotated[bool, typer.Option(help="Store phone states, for the best system.")] = True,
     column: Columns = None,
     where: Where = None,
     audio_root: AudioRoots = None,
@@ -73,7 +74,16 @@ def transcribe(
     from dialect_hub.corpora.schema import Reading
 
     reading = Reading.of(options.pairs(column, "--column"), audio_root or ())
-    write_transcriptions(data, out, recognizer, precision, device, reading, where or ())
+    write_transcriptions(
+        data,
+        out,
+        reading,
+        where or (),
+        recognizer,
+        precision=precision,
+        device=device,
+        states=states,
+    )
 
 
 @app.command()

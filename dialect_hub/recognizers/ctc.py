@@ -8,10 +8,19 @@ from numpy.typing import NDArray
 
 
 class Frames(NamedTuple):
-    """What one forward pass says about one piece: each frame's best token and its probability."""
+    """One piece's forward pass: each frame's best token, its probability, and its hidden state."""
 
     ids: NDArray[np.integer]
     confidence: NDArray[np.float32]
+    hidden: NDArray[np.float32]
+
+
+def middle_layers(count: int) -> list[int]:
+    """The layers whose outputs are averaged into the hidden state, counted from 1.
+
+    Pronunciation is clearest in the middle: early layers follow the sound, late ones the spelling.
+    """
+    return [layer for layer in range(count // 2 - 1, count // 2 + 2) if 1 <= layer <= count]
 
 
 class Transcript(NamedTuple):
@@ -20,6 +29,7 @@ class Transcript(NamedTuple):
     phones: str
     phone_times_s: NDArray[np.float32]
     phone_confidences: NDArray[np.float32]
+    phone_states: bytes | None = None
 
 
 NO_SPEECH = Transcript("", np.empty(0, np.float32), np.empty(0, np.float32))

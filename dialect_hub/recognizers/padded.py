@@ -1,15 +1,18 @@
 """A forward pass over padded pieces in which no piece affects another."""
 
+import contextlib
 from typing import Any
 
 import torch
 from torch.nn import functional
 
+from dialect_hub.recognizers.ctc import middle_layers
 
-def padded_logits(
+
+def padded_forward(
     model: Any, samples: torch.Tensor, lengths: torch.Tensor, normalize: bool
-) -> tuple[torch.Tensor, torch.Tensor]:
-    """Return logits of shape (pieces, frames, tokens), and each piece's number of frames.
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """Return logits and hidden states, by piece and frame, and each piece's number of frames.
 
     transformers takes its group norm over the padding too, which changes the tokens. Here all
     statistics stop at each piece's length. The convolutions run as matrix products with channels
@@ -34,8 +37,14 @@ def padded_logits(
         hidden = functional.gelu(hidden)
     projected = base.feature_projection(hidden)
     hidden = projected[0] if isinstance(projected, tuple) else projected
-    hidden = base.encoder(hidden, attention_mask=_mask(hidden, lengths)).last_hidden_state
-    return model.lm_head(hidden), lengths
+    layers, middle = base.encoder.layers, list[torch.Tensor]()
+    with contextlib.ExitStack() as hooks:
+        for number in middle_layers(len(layers)):
+            hook = layers[number - 1].register_forward_hook(lambda _, __, out: middle.append(out))
+            hooks.callback(hook.remove)
+        hidden = base.encoder(hidden, attention_mask=_mask(hidden, lengths)).last_hidden_state
+    states = torch.stack([out[0] if isinstance(out, tuple) else out for out in middle])
+    return model.lm_head(hidden), states.mean(0, dtype=torch.float32), lengths
 
 
 def _mask(values: torch.Tensor, lengths: torch.Tensor) -> torch.Tensor:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from dialect_hub.errors import DialectHubError
 from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, Checkpoint
 from dialect_hub.recognizers.ctc import NO_SPEECH, Transcript
+from dialect_hub.states import pack, pool
 
 if TYPE_CHECKING:
     from dialect_hub.recognizers.int8.network import Int8Network
@@ -55,6 +56,8 @@ class Recognizer:
         ``auto`` takes a GPU if there is one, unless the precision is int8.
     batch_s
         Seconds of padded audio in a batch. The default is 640 on a GPU; a CPU runs pieces singly.
+    states
+        Keep phone states with the phones. The best system needs them.
     """
 
     def __init__(
@@ -65,6 +68,7 @@ class Recognizer:
         precision: str = "auto",
         device: str = "auto",
         batch_s: float | None = None,
+        states: bool = True,
     ) -> None:
         if precision not in PRECISIONS:
             raise DialectHubError(
@@ -74,6 +78,7 @@ class Recognizer:
         self.checkpoint = Checkpoint.find(name, revision)
         self.precision = self._choose_precision(precision)
         self.batch_s = batch_s
+        self.states = states
 
     @property
     def provenance(self) -> Provenance:
@@ -100,6 +105,7 @@ class Recognizer:
     ) -> Iterator[tuple[Key, Transcript]]:
         """Transcribe (key, 16 kHz samples) pairs, in any order. None stands for silence."""
         silent: deque[Key] = deque()
+        vocabulary = self.network.vocabulary
 
         def audible() -> Iterator[tuple[Key, NDArray[np.float32]]]:
             for key, samples in pieces:
@@ -109,7 +115,11 @@ class Recognizer:
                     yield key, samples
 
         for key, frames in self.network.run(audible()):
-            yield key, self.network.vocabulary.decode(frames)
+            transcript = vocabulary.decode(frames)
+            if self.states:
+                pooled = pool(frames.ids, frames.hidden, vocabulary.tokens, vocabulary.blank)
+                transcript = transcript._replace(phone_states=pack(pooled))
+            yield key, transcript
             while silent:
                 yield silent.popleft(), NO_SPEECH
         for key in silent:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.recognizers.checkpoint import Checkpoint
-from dialect_hub.recognizers.ctc import Frames
-from dialect_hub.recognizers.padded import padded_logits
+from dialect_hub.recognizers.ctc import Frames, middle_layers
+from dialect_hub.recognizers.padded import padded_forward
 from dialect_hub.recognizers.pretrained import load_pretrained
 
 log = logging.getLogger(__name__)
@@ -100,23 +100,31 @@ class TorchNetwork:
     def _forward(self, batch: list[NDArray[np.float32]]) -> list[torch.Tensor]:
         # cuDNN would otherwise round float32 convolutions to ten bits.
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-            logits, frames = self._padded_logits(batch) if self._padded else self._logits(batch[0])
+            logits, hidden, frames = (
+                self._together(batch) if self._padded else self._alone(batch[0])
+            )
         confidence = logits.float().softmax(-1).amax(-1)
-        results = (logits.argmax(-1), confidence, frames)
+        results = (logits.argmax(-1), confidence, hidden, frames)
         return [tensor.to("cpu", non_blocking=True) for tensor in results]
 
-    def _logits(self, samples: NDArray[np.float32]) -> tuple[torch.Tensor, torch.Tensor]:
+    def _alone(self, samples: NDArray[np.float32]) -> tuple[torch.Tensor, ...]:
         inputs = self._extractor(samples, sampling_rate=_RATE, return_tensors="pt")
-        logits = self._model(**inputs.to(self._device, self._model.dtype)).logits
-        return logits, torch.tensor([logits.shape[1]])
+        output = self._model(
+            **inputs.to(self._device, self._model.dtype), output_hidden_states=True
+        )
+        layers, frames = output.hidden_states, output.logits.shape[1]
+        hidden = torch.stack([layers[number] for number in middle_layers(len(layers) - 1)])
+        # SEW and adapters have another frame rate in the middle than at the end.
+        hidden = hidden[:, :, torch.arange(frames) * hidden.shape[2] // frames]
+        return output.logits, hidden.mean(0, dtype=torch.float32), torch.tensor([frames])
 
-    def _padded_logits(self, batch: list[NDArray[np.float32]]) -> tuple[torch.Tensor, torch.Tensor]:
+    def _together(self, batch: list[NDArray[np.float32]]) -> tuple[torch.Tensor, ...]:
         lengths = [len(samples) for samples in batch]
         padded = torch.empty(len(batch), max(lengths), pin_memory=self._on_gpu)
         for row, samples in zip(padded.numpy(), batch, strict=True):
             row[: len(samples)] = samples
             row[len(samples) :] = 0
-        return padded_logits(
+        return padded_forward(
             self._model,
             padded.to(self._device, non_blocking=True),
             torch.tensor(lengths, pin_memory=self._on_gpu).to(self._device, non_blocking=True),
@@ -126,14 +134,14 @@ class TorchNetwork:
     def _collect(self, launched: _Launched) -> Iterator[tuple[Any, Frames]]:
         if launched.arrived:
             launched.arrived.synchronize()
-        ids, confidence, lengths = (tensor.numpy() for tensor in launched.results)
+        ids, confidence, hidden, lengths = (tensor.numpy() for tensor in launched.results)
         for row, (key, length) in enumerate(zip(launched.keys, lengths, strict=True)):
             if np.isnan(confidence[row, :length]).any():
                 raise DialectHubError(
                     f"The recognizer overflows in {self._model.dtype}. "
                     "Run it with --precision bfloat16 or --precision float32."
                 )
-            yield key, Frames(ids[row, :length], confidence[row, :length])
+            yield key, Frames(ids[row, :length], confidence[row, :length], hidden[row, :length])
 
 
 def _gpu_too_small() -> DialectHubError:

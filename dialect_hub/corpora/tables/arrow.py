@@ -16,9 +16,18 @@ log = logging.getLogger(__name__)
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
-    """Read a Parquet file."""
+    """Read a Parquet file. Phone states become Python objects, which choosing rows never copies."""
     try:
-        return from_arrow(pq.ParquetFile(path).read())
+        with pq.ParquetFile(path) as file:
+            names = file.schema_arrow.names
+            rows = from_arrow(file.read([name for name in names if name != "phone_states"]))
+            if "phone_states" in names:
+                groups = (
+                    file.read_row_group(n, ["phone_states"]) for n in range(file.num_row_groups)
+                )
+                states = [packed for group in groups for packed in group[0].to_pylist()]
+                rows["phone_states"] = pd.Series(states, rows.index, object)
+            return rows
     except (pa.ArrowException, OSError) as error:
         raise DialectHubError(f"{path} is missing or damaged ({error}). Write it again.") from error
 
@@ -45,7 +54,7 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
 
 def _pandas_type(kind: pa.DataType) -> pd.ArrowDtype | None:
     keep = pa.types.is_nested(kind) or pa.types.is_integer(kind) or pa.types.is_boolean(kind)
-    return pd.ArrowDtype(kind) if keep or kind in (pa.binary(), pa.large_binary()) else None
+    return pd.ArrowDtype(kind) if keep else None
 
 
 def _audio_paths(audio: pa.ChunkedArray) -> pa.ChunkedArray:

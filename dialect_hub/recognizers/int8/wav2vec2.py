@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto, helper
 
 from dialect_hub.recognizers.checkpoint import Checkpoint
+from dialect_hub.recognizers.ctc import middle_layers
 from dialect_hub.recognizers.int8 import products
 from dialect_hub.recognizers.int8.graph import Graph
 from dialect_hub.recognizers.int8.rounding import Inputs, observe
@@ -30,7 +31,7 @@ def write_graph(checkpoint: Checkpoint, folder: Path) -> None:
         graph = Graph(weights)
         samples = _standardized(graph, "samples") if extractor.do_normalize else "samples"
         features, frames = _features(graph, samples, model.base_model.feature_extractor, seen)
-        hidden = _encode(graph, features, frames, model, seen)
+        hidden, states = _encode(graph, features, frames, model, seen)
         logits = _float_linear(graph, hidden, model.lm_head)
         ids = graph.op("ArgMax", logits, axis=1, keepdims=0)
         confidence = graph.op("ReduceMax", graph.op("Softmax", logits), [1], keepdims=0)
@@ -41,6 +42,7 @@ def write_graph(checkpoint: Checkpoint, folder: Path) -> None:
         [
             _value(ids, TensorProto.INT64, ["frames"]),
             _value(confidence, TensorProto.FLOAT, ["frames"]),
+            _value(states, TensorProto.FLOAT, ["frames", model.config.hidden_size]),
         ],
     )
     opsets = [helper.make_opsetid("", 19), helper.make_opsetid("com.microsoft", 1)]
@@ -120,7 +122,8 @@ def _fixed_windows(rows: int, conv: Any) -> NDArray[np.int64]:
     return np.asarray(np.arange(0, rows - size + 1, stride)[:, None] + np.arange(size), np.int64)
 
 
-def _encode(graph: Graph, x: str, frames: str, model: Any, seen: Inputs) -> str:
+def _encode(graph: Graph, x: str, frames: str, model: Any, seen: Inputs) -> tuple[str, str]:
+    """The transformer's output, and the mean of its middle layers."""
     projection, encoder = model.base_model.feature_projection, model.base_model.encoder
     norm_first = model.config.do_stable_layer_norm
     x = _layer_norm(graph, x, getattr(projection, "layer_norm", None))
@@ -129,6 +132,7 @@ def _encode(graph: Graph, x: str, frames: str, model: Any, seen: Inputs) -> str:
     x = graph.op("Add", x, graph.op(_GELU, positions))
     if not norm_first:
         x = _layer_norm(graph, x, encoder.layer_norm)
+    outputs = [x]
     for layer in encoder.layers:
         for block, part, norm in (
             (_attention, layer.attention, layer.layer_norm),
@@ -138,7 +142,9 @@ def _encode(graph: Graph, x: str, frames: str, model: Any, seen: Inputs) -> str:
                 x = graph.op("Add", x, block(graph, _layer_norm(graph, x, norm), part, seen))
             else:
                 x = _layer_norm(graph, graph.op("Add", x, block(graph, x, part, seen)), norm)
-    return _layer_norm(graph, x, encoder.layer_norm) if norm_first else x
+        outputs.append(x)
+    states = graph.op("Mean", *[outputs[number] for number in middle_layers(len(encoder.layers))])
+    return _layer_norm(graph, x, encoder.layer_norm) if norm_first else x, states
 
 
 def _attention(graph: Graph, x: str, part: Any, seen: Inputs) -> str:

@@ -43,7 +43,7 @@ def transcribe_rows(rows: pd.DataFrame, out: Path, recognizer: Recognizer) -> in
     """
     require_audio(rows)
     team, output = Team(recognizer.device), dataset_output(out)
-    settings = f"{recognizer.checkpoint.digest} {recognizer.precision}"
+    settings = f"{recognizer.checkpoint.digest} {recognizer.precision} {recognizer.states}"
     keys: list[str] = []
     with contextlib.ExitStack() as stack:
 

@@ -27,6 +27,7 @@ PIECES = pa.schema(
         ("phones", pa.string()),
         ("phone_times_s", pa.list_(pa.float32())),
         ("phone_confidences", pa.list_(pa.float32())),
+        ("phone_states", pa.binary()),
         ("audio_key", pa.string()),
         ("piece", pa.int32()),
     ]
@@ -56,7 +57,7 @@ class JournalWriter:
         entries, self._entries, self._saved_at = self._entries, [], time.monotonic()
         if entries:
             draft = self._folder / f"{uuid.uuid4().hex}.draft"
-            pq.write_table(pa.Table.from_pylist(entries, _ENTRIES), draft)
+            pq.write_table(pa.Table.from_pylist(entries, _ENTRIES), draft, use_dictionary=False)
             settle(draft, draft.with_suffix(_SUFFIX))
 
 

@@ -1,0 +1,83 @@
+"""What the benchmarks share."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+
+os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+
+
+def arguments(description, **extra):
+    """The data folder, a folder for results that other benchmarks reuse, and any more options."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("data", type=Path, help="the folder that holds accents/, norwegian/, ...")
+    parser.add_argument("--work", type=Path, default=Path.home() / ".cache/dialect-hub-benchmarks")
+    for name, default in extra.items():
+        parser.add_argument(f"--{name}", type=type(default), default=default)
+    parsed = parser.parse_args()
+    parsed.work.mkdir(parents=True, exist_ok=True)
+    return parsed
+
+
+def measure(*command):
+    """Run Python with these arguments. Returns seconds and peak memory in GB."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
+def timed(work):
+    """Returns seconds and the result."""
+    start = time.perf_counter()
+    result = work()
+    return time.perf_counter() - start, result
+
+
+def changed_tokens(reference, other):
+    """The edit distance between transcriptions, as a share of the reference's tokens."""
+    edits = total = 0
+    for first, second in zip(reference, other, strict=True):
+        first, second = first.split(), np.array(second.split(), str)
+        row = steps = np.arange(len(second) + 1)
+        for index, token in enumerate(first, 1):
+            row = np.r_[index, np.minimum(row[1:] + 1, row[:-1] + (second != token))]
+            row = np.minimum.accumulate(row - steps) + steps
+        edits, total = edits + row[-1], total + len(first)
+    return edits / total
+
+
+def random_checkpoint(folder, shape):
+    """Save a checkpoint of the ``base`` or the ``large`` (XLSR) shape, with random weights."""
+    import torch
+    import transformers
+
+    if (folder / "model.safetensors").exists():
+        return folder
+    large = {
+        "hidden_size": 1024,
+        "num_hidden_layers": 24,
+        "num_attention_heads": 16,
+        "intermediate_size": 4096,
+        "feat_extract_norm": "layer",
+        "do_stable_layer_norm": True,
+        "conv_bias": True,
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    tokens = ["<pad>", "<s>", "</s>", "<unk>", "|", *(chr(0x250 + n) for n in range(59))]
+    (folder / "vocab.json").write_text(json.dumps({token: n for n, token in enumerate(tokens)}))
+    transformers.Wav2Vec2CTCTokenizer(str(folder / "vocab.json")).save_pretrained(folder)
+    extractor = transformers.Wav2Vec2FeatureExtractor(return_attention_mask=shape == "large")
+    extractor.save_pretrained(folder)
+    torch.manual_seed(0)
+    config = transformers.Wav2Vec2Config(vocab_size=64, **large if shape == "large" else {})
+    transformers.Wav2Vec2ForCTC(config).save_pretrained(folder)
+    return folder

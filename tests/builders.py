@@ -1,0 +1,186 @@
+"""Tiny checkpoints, recordings and corpora for the tests."""
+
+import functools
+import itertools
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.recognizers.int8.babble import babble
+
+RATE = 16_000
+_LAYER_NORM = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
+_PHONES = ["a", "e", "i", "t", "ʃ", "tʃ", "s", "k", "n", "x"]
+_SPECIAL = ["<pad>", "<s>", "</s>", "<unk>"]
+_BRACKETS = {"pad_token": "[PAD]", "unk_token": "[UNK]"}
+
+# architecture, config, tokenizer, its settings, vocabulary
+KINDS = {
+    "multipa": ("Wav2Vec2", _LAYER_NORM, "CTC", _BRACKETS, [*_PHONES, " ", "[UNK]", "[PAD]"]),
+    "wav2vec2phoneme": (
+        "Wav2Vec2",
+        _LAYER_NORM,
+        "PhonemeCTC",
+        {"do_phonemize": False},
+        [*_SPECIAL, "tS", "t[", 'u"', "??", "a", "S", "s"],
+    ),
+    "dutch": (
+        "Wav2Vec2",
+        {},
+        "PhonemeCTC",
+        {"do_phonemize": False, "word_delimiter_token": "|", **_BRACKETS},
+        ["|", *_PHONES, "[UNK]", "[PAD]"],
+    ),
+    "english": ("Wav2Vec2", {}, "CTC", {}, [*_SPECIAL, "|", *"ETAONIHS"]),
+}
+for _name, _architecture, _config in [
+    ("hubert", "Hubert", {"feat_proj_layer_norm": False, "conv_bias": True}),
+    ("unispeech", "UniSpeech", {}),
+    ("unispeech-sat", "UniSpeechSat", _LAYER_NORM),
+    ("wavlm", "WavLM", {}),
+    ("data2vec", "Data2VecAudio", {}),
+    ("conformer", "Wav2Vec2Conformer", {}),
+    ("sew", "SEW", {}),
+    ("adapter", "Wav2Vec2", {"add_adapter": True, "num_adapter_layers": 1}),
+]:
+    KINDS[_name] = (_architecture, _config, *KINDS["english"][2:])
+
+
+def tiny_checkpoint(folder, kind, seed=0):
+    """Save a random checkpoint that imitates a real recognizer's layers, tokenizer and blank."""
+    import torch
+    import transformers
+
+    architecture, settings, tokenizer_kind, tokenizer_settings, tokens = KINDS[kind]
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "vocab.json").write_text(json.dumps({token: n for n, token in enumerate(tokens)}))
+    tokenizer = getattr(transformers, f"Wav2Vec2{tokenizer_kind}Tokenizer")(
+        str(folder / "vocab.json"), **tokenizer_settings
+    )
+    tokenizer.save_pretrained(folder)
+    transformers.Wav2Vec2FeatureExtractor().save_pretrained(folder)
+    config = getattr(transformers, f"{architecture}Config")(
+        vocab_size=len(tokens),
+        pad_token_id=tokenizer.pad_token_id,
+        hidden_size=32,
+        num_hidden_layers=4,
+        num_attention_heads=2,
+        intermediate_size=64,
+        conv_dim=[16] * 7,
+        conv_kernel=[10, 3, 3, 3, 3, 2, 2],
+        conv_stride=[5, 2, 2, 2, 2, 2, 2],
+        num_conv_pos_embeddings=4 if kind == "data2vec" else 16,
+        num_conv_pos_embedding_groups=2,
+        **settings,
+    )
+    torch.manual_seed(seed)
+    model = getattr(transformers, f"{architecture}ForCTC")(config)
+    with torch.no_grad():  # fresh biases and norms are all 0 or 1, which would hide mistakes
+        for name, weights in model.named_parameters():
+            if weights.ndim == 1:
+                weights += 0.05 * torch.randn_like(weights)
+            elif "encoder.layers" in name:
+                weights *= 4
+        example = torch.tensor(babble(2, 99))[None]
+        model.lm_head.weight *= 2 / model.eval()(example).logits[0].std(0)[:, None]
+        model.lm_head.bias -= model(example).logits[0].mean(0)
+        model.lm_head.bias[tokenizer.pad_token_id] += 2
+    model.save_pretrained(folder)
+    if kind == "wav2vec2phoneme":
+        torch.save(model.state_dict(), folder / "pytorch_model.bin")
+        (folder / "model.safetensors").unlink()
+    return folder
+
+
+@functools.cache
+def _plain(folder):
+    import transformers as t
+
+    kinds = (t.AutoModelForCTC, t.AutoFeatureExtractor, t.AutoTokenizer)
+    return [kind.from_pretrained(folder) for kind in kinds]
+
+
+def plain_output(folder, samples):
+    import torch
+
+    model, extractor, _ = _plain(folder)
+    with torch.no_grad():
+        inputs = extractor(samples, sampling_rate=RATE, return_tensors="pt")
+        return model(**inputs, output_hidden_states=True)
+
+
+def plain_phones(folder, samples):
+    """What stock transformers hears in one clip."""
+    tokenizer = _plain(folder)[2]
+    ids = plain_output(folder, samples).logits[0].argmax(-1).tolist()
+    ids = [n for n, _ in itertools.groupby(ids) if n != tokenizer.pad_token_id]
+    return " ".join(token.strip() or "|" for token in tokenizer.convert_ids_to_tokens(ids))
+
+
+def speech(seconds, seed=0):
+    return babble(seconds, seed) / 8
+
+
+def write_audio(path, samples, rate=RATE, codec=None, layout="mono", coded_rate=None):
+    """Encode samples of shape (samples,) or (channels, samples)."""
+    import av
+
+    path.parent.mkdir(parents=True, exist_ok=True)
+    packed = np.ascontiguousarray(np.atleast_2d(samples).T, np.float32).reshape(1, -1)
+    with av.open(str(path), "w") as file:
+        stream = file.add_stream(codec or "pcm_f32le", coded_rate or rate, layout=layout)
+        frame = av.AudioFrame.from_ndarray(packed, "flt", layout)
+        frame.sample_rate = rate
+        file.mux([*stream.encode(frame), *stream.encode(None)])
+    return path
+
+
+def dialect_sound(dialect, seconds, seed):
+    """Babble that is dull for the dialect Low and sharp for High."""
+    samples = speech(seconds, seed)
+    if dialect == "Low":
+        return np.convolve(samples, np.hanning(24) / 8, "same").astype(np.float32)
+    return np.diff(samples, prepend=0).astype(np.float32)
+
+
+def audio_corpus(folder, speakers=6, clips=3, seconds=1.5):
+    """Recordings of two dialects and their metadata.csv. Two speakers of each are in fold 0."""
+    rows = []
+    for n, (dialect, speaker, clip) in enumerate(
+        itertools.product(["High", "Low"], range(speakers), range(clips))
+    ):
+        name = f"clips/{dialect}-{speaker}-{clip}.wav"
+        write_audio(folder / name, dialect_sound(dialect, seconds, n))
+        rows.append((name, f"{dialect}{speaker}", dialect, int(speaker >= 2)))
+    table = pd.DataFrame(rows, columns=["file_name", "speaker_id", "dialect", "fold"])
+    table.to_csv(folder / "metadata.csv", index=False)
+    return folder
+
+
+def phone_rows(dialects=3, speakers=6, rows=10, first_speaker=0, lean=2.0, seed=0):
+    """Random phones in which each dialect favours one."""
+    random, records = np.random.default_rng(seed), []
+    for dialect, speaker, _ in itertools.product(range(dialects), range(speakers), range(rows)):
+        weights = np.ones(len(_PHONES) + 1)
+        weights[dialect] += lean
+        phones = random.choice([*_PHONES, "|"], random.integers(15, 30), p=weights / weights.sum())
+        name = f"d{dialect}-s{speaker + first_speaker}"
+        records.append((name, f"dialect{dialect}", " ".join(phones)))
+    return pd.DataFrame(records, columns=["speaker_id", "dialect", "phones"])
+
+
+def command(*arguments):
+    return [sys.executable, "-m", "dialect_hub", *map(str, arguments)]
+
+
+def run_cli(*arguments, ok=True, **options):
+    """Run dialect-hub in a new process."""
+    done = subprocess.run(
+        command(*arguments), capture_output=True, text=True, timeout=300, **options
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert (done.returncode == 0) == ok, done.stderr
+    return done

@@ -1,0 +1,34 @@
+"""The GPU path. These tests run only where torch finds a GPU."""
+
+import numpy as np
+import pytest
+import torch
+from builders import plain_phones, speech, tiny_checkpoint
+
+from dialect_hub import Recognizer
+
+pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+
+
+@pytest.mark.parametrize("kind", ["multipa", "english", "wavlm"])
+def test_float32_batches_equal_plain_transformers(tmp_path, kind):
+    folder = tiny_checkpoint(tmp_path, kind)
+    clips = [speech(seconds, seed) for seed, seconds in enumerate([0.3, 2, 0.9, 1.4])]
+    found = dict(Recognizer(folder, precision="float32").transcribe(enumerate(clips)))
+    assert [found[n].phones for n in range(4)] == [plain_phones(folder, clip) for clip in clips]
+
+
+def test_a_gpu_that_runs_out_of_memory_finishes_in_smaller_batches(tmp_path, caplog):
+    recognizer = Recognizer(tiny_checkpoint(tmp_path, "english"), batch_s=4000)
+    assert (recognizer.device, recognizer.precision) == ("cuda", "float16")
+    clips = list(np.tile(speech(5, 0), (800, 1)))
+    torch.cuda.empty_cache()
+    torch.cuda.set_per_process_memory_fraction(4e8 / torch.cuda.mem_get_info()[1])
+    try:
+        keys = [
+            key for key, transcript in recognizer.transcribe(enumerate(clips)) if transcript.phones
+        ]
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
+    assert sorted(keys) == list(range(800))
+    assert "Out of GPU memory" in caplog.text
