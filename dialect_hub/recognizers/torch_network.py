@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.recognizers.checkpoint import Checkpoint
@@ -20,6 +21,8 @@ Key = TypeVar("Key")
 _RATE = 16_000
 _GPU_BATCH_S = 640
 _BATCHES_SORTED_TOGETHER = 6
+# Not cuDNN's attention, which builds a kernel for every new batch shape.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class _Launched(NamedTuple):
@@ -99,7 +102,7 @@ class TorchNetwork:
     @torch.inference_mode()
     def _forward(self, batch: list[NDArray[np.float32]]) -> list[torch.Tensor]:
         # cuDNN would otherwise round float32 convolutions to ten bits.
-        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False), sdpa_kernel(_ATTENTION):
             logits, hidden, frames = (
                 self._together(batch) if self._padded else self._alone(batch[0])
             )

@@ -1,0 +1,219 @@
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from builders import RATE, command, plain_phones, run_cli, speech, tiny_checkpoint, write_audio
+from datasets import load_dataset
+
+from dialect_hub import DialectHubError, Recognizer, transcribe
+from dialect_hub.audio import decode
+from dialect_hub.corpora.store import dataset_output
+from dialect_hub.recognizers.run import journal
+
+
+class Counting(Recognizer):
+    """Counts the pieces that it is given, and can fail partway."""
+
+    def __init__(self, name, stop_after=None, **options):
+        super().__init__(name, device="cpu", **options)
+        self.count, self.stop_after = 0, stop_after
+
+    def transcribe(self, pieces):
+        for result in super().transcribe(pieces):
+            if self.count == self.stop_after:
+                raise KeyboardInterrupt
+            self.count += 1
+            yield result
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for n, seconds in enumerate([1, 26, 2]):
+        write_audio(tmp_path / "in" / "Bern" / f"speaker{n}" / "clip.wav", speech(seconds, n))
+    return tmp_path / "in"
+
+
+def content(dataset):
+    return dataset["train"].select_columns(["id", "start_s", "phones", "phone_states"]).to_list()
+
+
+def test_rows_hold_plain_transformers_tokens_for_their_stretch(folder, checkpoint, tmp_path):
+    transcribe(folder, tmp_path / "out", checkpoint, precision="float32", device="cpu")
+    rows = load_dataset(str(tmp_path / "out"))["train"]
+    assert len(rows) > 5
+    assert sum(rows["duration_s"]) == pytest.approx(29)
+    assert len(set(rows["id"])) == len(rows)
+    assert len(set(rows["recording_id"])) == 3
+    for row in rows:
+        samples = np.concatenate(list(decode(row["audio"]["path"])))
+        piece = samples[round(row["start_s"] * RATE) :][: round(row["duration_s"] * RATE)]
+        assert row["phones"] == plain_phones(checkpoint, piece)
+        assert (
+            len(row["phones"].split()) == len(row["phone_times_s"]) == len(row["phone_confidences"])
+        )
+        assert (row["dialect"], row["precision"]) == ("Bern", "float32")
+
+
+def test_silence_has_no_phones_and_bad_clips_are_listed(folder, checkpoint, tmp_path):
+    write_audio(folder / "Bern/quiet/clip.wav", np.zeros(RATE))
+    write_audio(folder / "Bern/nan/clip.wav", np.r_[speech(40), np.nan])
+    (folder / "Bern/speaker0/bad.mp3").write_text("no audio")
+    rows = transcribe(folder, tmp_path / "out", checkpoint)["train"].to_pandas()
+    assert list(rows["phones"][rows["speaker_id"] == "quiet"]) == [""]
+    assert "nan" not in set(rows["speaker_id"])
+    skipped = pd.read_json(tmp_path / "out/skipped.jsonl", lines=True).set_index("id")["reason"]
+    assert "NaN" in skipped["Bern/nan/clip.wav"]
+    assert "not audio" in skipped["Bern/speaker0/bad.mp3"]
+
+
+def test_only_changed_audio_is_redone_and_load_dataset_sees_it(folder, checkpoint, tmp_path):
+    out, clip = tmp_path / "out", folder / "Bern/speaker0/clip.wav"
+    before = content(transcribe(folder, out, Counting(checkpoint)))
+    assert content(transcribe(folder, out, again := Counting(checkpoint))) == before
+    assert again.count == 0
+    stat = clip.stat()
+    write_audio(clip, speech(1, seed=7))
+    os.utime(clip, ns=(stat.st_atime_ns, stat.st_mtime_ns))
+    transcribe(folder, out, again)
+    after = content(load_dataset(str(out)))
+    assert again.count == 1
+    assert after[0] != before[0]
+    assert after[1:] == before[1:]
+    assert len(list(out.rglob("*.parquet"))) == 1
+
+
+def test_other_settings_reuse_nothing(folder, checkpoint, tmp_path):
+    total = len(transcribe(folder, tmp_path / "out", Counting(checkpoint))["train"])
+    other = tiny_checkpoint(tmp_path / "other", "multipa", seed=1)
+    for recognizer in (
+        Counting(checkpoint, precision="float32"),
+        Counting(other),
+        Counting(other, states=False),
+    ):
+        rows = transcribe(folder, tmp_path / "out", recognizer)["train"]
+        assert recognizer.count == total
+    assert set(rows["phone_states"]) == {None}
+
+
+@pytest.mark.parametrize("stop_after", [0, 1, 3, 5])
+def test_an_interrupted_run_resumes_inside_a_recording(folder, checkpoint, tmp_path, stop_after):
+    expected = content(transcribe(folder, tmp_path / "whole", Counting(checkpoint)))
+    with pytest.raises(KeyboardInterrupt):
+        transcribe(folder, tmp_path / "out", Counting(checkpoint, stop_after))
+    (tmp_path / "out/.unfinished-dataset/torn.journal").write_bytes(b"PAR1")
+    assert content(transcribe(folder, tmp_path / "out", rest := Counting(checkpoint))) == expected
+    assert rest.count == len(expected) - stop_after
+
+
+def test_a_killed_process_resumes(corpus, checkpoint, transcriptions, tmp_path):
+    eager = (
+        f"import time, {journal.__name__} as j, dialect_hub.cli as c; j._SAVE_EVERY_S = 0; "
+        "save = j.settle; j.settle = lambda *a: (save(*a), time.sleep(0.1)); c.main()"
+    )
+    arguments = [
+        "transcribe",
+        corpus,
+        "--out",
+        tmp_path,
+        "--recognizer",
+        checkpoint,
+        "--device",
+        "cpu",
+    ]
+    with subprocess.Popen([sys.executable, "-c", eager, *arguments]) as process:
+        while process.poll() is None and len(list(tmp_path.rglob("*.journal"))) < 5:
+            time.sleep(0.02)
+        process.kill()
+    assert process.returncode == -signal.SIGKILL
+    done = run_cli(*arguments)
+    assert "of 36 clips are done already" in done.stderr
+    assert "left" in done.stderr
+    assert content(load_dataset(str(tmp_path))) == content(load_dataset(str(transcriptions)))
+
+
+def test_two_processes_do_each_row_once(corpus, checkpoint, transcriptions, tmp_path):
+    (tmp_path / "run.py").write_text(
+        "import os, sys, dialect_hub\n"
+        "class Noting(dialect_hub.Recognizer):\n"
+        "    def transcribe(self, pieces):\n"
+        "        for place, result in super().transcribe(pieces):\n"
+        "            with open('rank' + os.environ['RANK'], 'a') as file:\n"
+        "                print(place.audio_key, file=file)\n"
+        "            yield place, result\n"
+        "dialect_hub.transcribe(sys.argv[1], 'out', Noting(sys.argv[2], device='cpu'))\n"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = [
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node=2",
+        "--master-addr=127.0.0.1",
+        f"--master-port={port}",
+    ]
+    subprocess.run(
+        [sys.executable, *launch, "run.py", corpus, checkpoint],
+        cwd=tmp_path,
+        check=True,
+        timeout=200,
+    )
+    first, second = ((tmp_path / f"rank{n}").read_text().split() for n in (0, 1))
+    assert len(first) == len(second) == 18
+    assert not set(first) & set(second)
+    assert content(load_dataset(str(tmp_path / "out"))) == content(
+        load_dataset(str(transcriptions))
+    )
+
+
+def test_stretches_and_channels_of_one_file(checkpoint, tmp_path):
+    left, right = speech(4, 0), speech(4, 1)
+    write_audio(tmp_path / "call.wav", [left, right], layout="stereo")
+    (tmp_path / "t.csv").write_text(
+        "file;channel;start_s;end_s\ncall.wav;1;2,5;4\ncall.wav;0;0;3\ncall.wav;0;9;10\n"
+    )
+    rows = transcribe(
+        tmp_path / "t.csv", tmp_path / "out", checkpoint, precision="float32", device="cpu"
+    )["train"]
+    assert rows["phones"][:] == [
+        plain_phones(checkpoint, part) for part in (right[40_000:], left[:48_000])
+    ]
+    assert "after the end" in json.loads((tmp_path / "out/skipped.jsonl").read_text())["reason"]
+
+
+def test_transcribing_a_transcription_keeps_its_rows(folder, checkpoint, tmp_path):
+    first = transcribe(folder, tmp_path / "a", checkpoint)
+    second = transcribe(tmp_path / "a", tmp_path / "b", checkpoint)
+    assert content(second) == content(first)
+    assert second["train"]["recording_id"][:] == first["train"]["recording_id"][:]
+
+
+def test_other_files_and_other_runs_are_left_alone(folder, checkpoint, tmp_path):
+    (tmp_path / "mine").mkdir()
+    (tmp_path / "mine/README.md").write_text("my notes")
+    with pytest.raises(DialectHubError, match="new or empty folder"):
+        transcribe(folder, tmp_path / "mine", checkpoint)
+    assert [path.read_text() for path in (tmp_path / "mine").iterdir()] == ["my notes"]
+    with dataset_output(tmp_path / "busy"):
+        arguments = command(
+            "transcribe", folder, "--out", tmp_path / "busy", "--recognizer", checkpoint
+        )
+        assert b"Another run is writing" in subprocess.run(arguments, capture_output=True).stderr
+
+
+def test_a_failed_rewrite_leaves_the_old_rows(folder, checkpoint, tmp_path):
+    before = content(transcribe(folder, tmp_path / "out", checkpoint))
+    for path in folder.rglob("*.wav"):
+        path.write_text("broken")
+    with pytest.raises(DialectHubError, match="None of the 3 recordings"):
+        transcribe(folder, tmp_path / "out", checkpoint)
+    assert (
+        content(load_dataset(str(shutil.copytree(tmp_path / "out", tmp_path / "copy")))) == before
+    )
