@@ -11,9 +11,11 @@ __version__ = "0.1.0"
 if TYPE_CHECKING:
     from dialect_hub.api.assessment import evaluate
     from dialect_hub.api.identifier import DialectIdentifier, Identification
+    from dialect_hub.api.preparation import Preparation, prepare
     from dialect_hub.api.training import train
     from dialect_hub.api.transcription import transcribe
     from dialect_hub.errors import AudioError, DialectHubError
+    from dialect_hub.partition import SpeakerFolds
     from dialect_hub.recognizers.recognizer import Recognizer
 
 _HOMES = {
@@ -21,8 +23,11 @@ _HOMES = {
     "DialectHubError": "errors",
     "DialectIdentifier": "api.identifier",
     "Identification": "api.identifier",
+    "Preparation": "api.preparation",
     "Recognizer": "recognizers.recognizer",
+    "SpeakerFolds": "partition",
     "evaluate": "api.assessment",
+    "prepare": "api.preparation",
     "train": "api.training",
     "transcribe": "api.transcription",
 }
@@ -31,8 +36,11 @@ __all__ = [
     "DialectHubError",
     "DialectIdentifier",
     "Identification",
+    "Preparation",
     "Recognizer",
+    "SpeakerFolds",
     "evaluate",
+    "prepare",
     "train",
     "transcribe",
 ]

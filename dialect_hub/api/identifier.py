@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -62,9 +62,9 @@ class DialectIdentifier:
         """Load a model from a folder or a Hub id. Its recognizer loads when audio first needs it."""
         return cls(load_model(name, revision), recognizer=recognizer, device=device)
 
-    def save_pretrained(self, folder: str | Path) -> None:
-        """Write the model, its config and its card."""
-        save_model(self.model, Path(folder))
+    def save_pretrained(self, folder: str | Path, evaluation: dict[str, Any] | None = None) -> None:
+        """Write the model, its config and its card, which shows a result of ``evaluate`` if given."""
+        save_model(self.model, Path(folder), evaluation)
 
     @property
     def system(self) -> System:

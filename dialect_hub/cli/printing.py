@@ -4,9 +4,12 @@ import json
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from dialect_hub.corpora.schema import SPLITS
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -18,6 +21,19 @@ def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[objec
         table.add_row(*map(str, row))
     console = Console(markup=False, emoji=False, highlight=False, width=10_000)
     console.print(title, table, "", sep="\n")
+
+
+def print_corpus(rows: pd.DataFrame) -> None:
+    """Print the rows and speakers of each dialect and split."""
+    split = rows["split"] if "split" in rows else pd.Series("all", rows.index)
+    cells = rows.groupby([rows["dialect"], split])
+    text = cells.size().map("{:,}".format)
+    if "speaker_id" in rows:
+        text += cells["speaker_id"].nunique().map(" ({:,})".format)
+    table = text.unstack(fill_value="0")
+    names = sorted(table.columns, key=lambda name: (*SPLITS, name).index(name))
+    title = "Rows (speakers)" if "speaker_id" in rows else "Rows"
+    print_table(title, ["Dialect", *names], table[names].itertuples())
 
 
 def print_evaluation(result: dict[str, Any], as_json: bool) -> None:

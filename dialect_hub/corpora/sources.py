@@ -1,5 +1,6 @@
 """Reading whatever a user gives as data, and choosing rows from it."""
 
+import itertools
 import logging
 import re
 from collections.abc import Mapping, Sequence
@@ -10,7 +11,7 @@ import pandas as pd
 
 from dialect_hub.corpora.columns import find_column
 from dialect_hub.corpora.layouts import LAYOUTS
-from dialect_hub.corpora.layouts.files import table_rows
+from dialect_hub.corpora.layouts.files import entries, table_rows
 from dialect_hub.corpora.paths import relocate
 from dialect_hub.corpora.schema import (
     Reading,
@@ -44,6 +45,8 @@ def read_rows(data: Data, reading: Reading) -> pd.DataFrame:
         rows = _from_datasets(data, source, reading)
     elif (path := Path(data).expanduser()).is_dir():
         rows = _from_folder(path, reading)
+    elif path.exists() and (found := corpus_of_table(path)):
+        rows = found[0].read_table(found[1], path, reading)
     elif path.exists():
         rows = table_rows(path, reading)
     else:
@@ -95,12 +98,25 @@ def take_split(rows: pd.DataFrame, asked: str | None, usual: Sequence[str]) -> p
     return rows
 
 
+def corpus_of_table(path: Path) -> tuple[Any, Path] | None:
+    """The layout and the folder of the corpus that a table came with, if any."""
+    folder = path.absolute().parent
+    folder = folder.parent if folder.name == "splits" else folder
+    layouts = (
+        layout for layout in LAYOUTS if hasattr(layout, "read_table") and path.suffix == ".tsv"
+    )
+    return next(((layout, folder) for layout in layouts if layout.matches(folder)), None)
+
+
 def _from_folder(folder: Path, reading: Reading) -> pd.DataFrame:
-    for layout in LAYOUTS:
-        if layout.matches(folder):
-            log.info("Reading %s as %s.", folder, layout.NAME)
-            rows: pd.DataFrame = layout.read(folder, reading)
-            return rows
+    # An unpacked archive often wraps its corpus in a folder or two.
+    nested = [folder]
+    while len(nested) < 4 and len(inside := entries(nested[-1])) == 1 and inside[0].is_dir():
+        nested.append(inside[0])
+    for layout, found in itertools.product(LAYOUTS, nested):
+        if layout.matches(found):
+            log.info("Reading %s as %s.", found, layout.NAME)
+            return layout.read(found, reading)
     raise DialectHubError(
         f"{folder} holds no audio and no table. Give it a metadata.csv with the columns file_name, "
         "speaker_id and dialect, or sort the recordings as DIALECT/SPEAKER/clip.wav."

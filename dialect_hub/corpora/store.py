@@ -126,6 +126,12 @@ def to_arrow(rows: pd.DataFrame) -> pa.Table:
         if rows[name].dtype == object and pd.api.types.infer_dtype(rows[name]).startswith("mixed-")
     }
     table = pa.Table.from_pandas(rows.astype(mixed), preserve_index=False).replace_schema_metadata()
+    if "phone_states" in rows:
+        table = table.set_column(
+            table.column_names.index("phone_states"),
+            "phone_states",
+            table["phone_states"].cast(pa.binary()),
+        )
     fields = [
         field.with_type(pa.string()) if field.type == pa.large_string() else field
         for field in table.schema

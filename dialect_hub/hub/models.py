@@ -34,7 +34,7 @@ def model_output(folder: Path) -> OutputFolder:
     return OutputFolder(folder, "model", lambda: bool(_read_config(folder)))
 
 
-def save_model(model: Model, folder: Path) -> None:
+def save_model(model: Model, folder: Path, evaluation: dict[str, Any] | None = None) -> None:
     """Write a model. An earlier one in the same folder stays whole until the new one is."""
     with model_output(folder) as output:
         dump_system(model.system, output.work / "model.skops")
@@ -52,7 +52,7 @@ def save_model(model: Model, folder: Path) -> None:
             "pipeline_tag": "audio-classification" if model.provenance else "text-classification",
             "tags": ["dialect-identification", "skops"],
         }
-        card = cards.render("model", header, **vars(model))
+        card = cards.render("model", header, evaluation=evaluation, **vars(model))
         text = json.dumps(config, indent=1, ensure_ascii=False) + "\n"
         output.commit({"config.json": text, "README.md": card}, "model-*.skops")
 

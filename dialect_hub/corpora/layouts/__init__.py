@@ -1,9 +1,30 @@
 """One module for each way that a corpus lies in a folder.
 
 A layout has ``NAME``, ``matches(folder)`` and ``read(folder, reading)``. The first that matches
-is used, so the particular ones come before the general ones.
+is used, so the particular ones come before the general ones. A corpus that ships several tables
+also has ``read_table(folder, path, reading)``, for a user who names one of them.
 """
 
-from dialect_hub.corpora.layouts import dataset_folder, dialect_folders, table_folder
+from dialect_hub.corpora.layouts import (
+    callfriend,
+    common_voice,
+    dataset_folder,
+    dialect_folders,
+    sds200,
+    stt4sg,
+    swissdial,
+    table_folder,
+    timit,
+)
 
-LAYOUTS = (dataset_folder, table_folder, dialect_folders)
+LAYOUTS = (
+    dataset_folder,
+    sds200,
+    stt4sg,
+    swissdial,
+    common_voice,
+    callfriend,
+    timit,
+    table_folder,
+    dialect_folders,
+)

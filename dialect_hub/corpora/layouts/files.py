@@ -9,6 +9,7 @@ import pandas as pd
 from dialect_hub.corpora.columns import known_keys
 from dialect_hub.corpora.schema import Reading, standardize
 from dialect_hub.corpora.tables import read_table
+from dialect_hub.errors import DialectHubError, some
 
 
 def _visible(name: str) -> bool:
@@ -37,3 +38,13 @@ def table_rows(path: Path, reading: Reading, roots: Sequence[Path] = ()) -> pd.D
     """A table file as standard rows. Its audio is under ``roots``, or else beside it."""
     rows = read_table(path, known_keys(reading.columns))
     return standardize(rows, str(path), [*roots, path.parent], reading.columns)
+
+
+def require_files(folder: Path, names: Sequence[str], corpus: str) -> list[Path]:
+    """The tables that a corpus ships with."""
+    if missing := [name for name in names if not (folder / name).is_file()]:
+        raise DialectHubError(
+            f"{folder} looks like {corpus}, but lacks {some(missing)}. "
+            "Complete the download, or give the paths of the tables to read."
+        )
+    return [folder / name for name in names]

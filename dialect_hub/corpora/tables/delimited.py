@@ -23,12 +23,15 @@ _SEPARATORS = "\t,;|"
 _LINES_IN_A_CELL = 100
 
 
-def read_delimited(path: Path, known: frozenset[str]) -> pd.DataFrame:
-    """Read every cell as text, so that ``007``, ``nan`` and ``NA`` stay what they are."""
+def read_delimited(path: Path, known: frozenset[str], quoting: bool = True) -> pd.DataFrame:
+    """Read every cell as text, so that ``007``, ``nan`` and ``NA`` stay what they are.
+
+    Without ``quoting``, every quote is plain text.
+    """
     lines = read_lines(path)
     start, separator, header = _find_header(lines, known, path)
     numbers, records = [], []
-    for number, record in _records(lines, start + 1, separator, len(header), path):
+    for number, record in _records(lines, start + 1, separator, len(header), path, quoting):
         numbers.append(number)
         records.append(record)
     del lines
@@ -59,13 +62,17 @@ def _find_header(lines: list[str], known: frozenset[str], path: Path) -> tuple[i
 
 
 def _records(
-    lines: list[str], index: int, separator: str, width: int, path: Path
+    lines: list[str], index: int, separator: str, width: int, path: Path, quoting: bool
 ) -> Iterator[tuple[int, str]]:
     """Yield each row's line number and the row, rewritten where it is not plain CSV already."""
     while index < len(lines):
         line, used = lines[index], 1
         if '"' in line or line.count(separator) != width - 1:
-            cells, used = _cells(lines, index, separator, width, path)
+            cells, used = (
+                _cells(lines, index, separator, width, path)
+                if quoting
+                else (line.split(separator), 1)
+            )
             if any(cell.strip() for cell in cells[width:]):
                 raise DialectHubError(
                     f"Row {index + 1} of {path} has {len(cells)} cells, but the header has {width}. "

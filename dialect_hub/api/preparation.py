@@ -1,0 +1,243 @@
+"""From corpora as they ship to one labelled, balanced and split dataset."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from dialect_hub.api.transcription import provenance_of
+from dialect_hub.corpora.balancing import cap_dialects
+from dialect_hub.corpora.columns import find_column
+from dialect_hub.corpora.duplicates import audio_identity
+from dialect_hub.corpora.merging import merge
+from dialect_hub.corpora.paths import exists, require_audio
+from dialect_hub.corpora.regions.geonames import read_places
+from dialect_hub.corpora.regions.labelling import (
+    RESCUES,
+    Rescue,
+    label_by_canton,
+    label_by_postal_code,
+)
+from dialect_hub.corpora.schema import Reading, unify_spellings
+from dialect_hub.corpora.sources import Data, read_rows, select
+from dialect_hub.corpora.splitting import SAME_AUDIO, check_splits, make_folds, make_splits
+from dialect_hub.corpora.store import (
+    ROWS_IN_A_GROUP,
+    dataset_output,
+    open_stored,
+    refuse_overwriting,
+    to_arrow,
+    write_dataset,
+)
+from dialect_hub.errors import DialectHubError, some
+
+if TYPE_CHECKING:
+    from datasets import DatasetDict
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Preparation:
+    """The options of ``prepare``.
+
+    Parameters
+    ----------
+    regions
+        A table or corpus with postal codes and regions to learn from, or ``"cantons"`` for the
+        fixed table. By default, the sources' own labelled rows teach the unlabelled ones.
+    relabel
+        Discard the sources' labels, and take all from ``regions``.
+    rescue
+        ``canton`` or ``nearest``: how to guess the region of an unknown postal code.
+    geonames
+        A GeoNames table of postal codes. ``nearest`` needs it.
+    max_rows
+        The most rows that a dialect keeps.
+    split
+        ``keep`` the sources' splits, make ``new`` ones, or have ``none``. ``auto`` keeps them if
+        every row has one, and neither ``max_rows``, ``ratios`` nor ``group`` asks for another.
+    ratios
+        Shares of train, validation and test. The default is 80, 10, 10.
+    group
+        A column, such as ``place``, whose values must not be in two splits. Speakers never are.
+    folds
+        Also number this many folds, in a column ``fold``, over the rows outside the test split.
+    check_audio
+        Look for the audio files, and compare them.
+
+    ``columns``, ``where`` and ``audio_roots`` are as in ``transcribe``.
+    """
+
+    regions: "Data | None" = None
+    relabel: bool = False
+    rescue: str | None = None
+    geonames: str | Path | None = None
+    max_rows: int | None = None
+    split: str = "auto"
+    ratios: Sequence[float] | None = None
+    group: str | None = None
+    folds: int | None = None
+    seed: int = 0
+    check_audio: bool = True
+    columns: Mapping[str, str] | None = None
+    where: Sequence[str] = ()
+    audio_roots: Sequence[str | Path] = ()
+
+    def __post_init__(self) -> None:
+        for wrong, message in (
+            (
+                self.split not in ("auto", "keep", "new", "none"),
+                "--split is auto, keep, new or none.",
+            ),
+            (self.rescue not in (None, *RESCUES), "--rescue is canton or nearest."),
+            (
+                self.rescue == "nearest" and not self.geonames,
+                "--rescue nearest needs --geonames TABLE.",
+            ),
+            (self.relabel and self.regions is None, "--relabel needs --regions."),
+            (self.seed < 0, "--seed takes a number from 0 up."),
+        ):
+            if wrong:
+                raise DialectHubError(message)
+
+
+def prepare(sources: "Data | Sequence[Data]", out: str | Path, **options: Any) -> "DatasetDict":
+    """Read, merge, label, balance, split and check corpora; write them to ``out`` and open it.
+
+    The options are the fields of ``dialect_hub.Preparation``. Audio is referred to, not copied.
+    """
+    listed = list(sources) if isinstance(sources, list | tuple) else [sources]
+    write_prepared(listed, Path(out), Preparation(**options))
+    return open_stored(Path(out))
+
+
+def write_prepared(sources: Sequence[Data], out: Path, options: Preparation) -> pd.DataFrame:
+    """``prepare``, returning the rows in place of the opened dataset."""
+    refuse_overwriting(sources, out)
+    dataset_output(out).check()
+    reading = Reading.of(options.columns, options.audio_roots)
+    rows, facts = arrange(merge(sources, reading), reading, options)
+    step = 20 * ROWS_IN_A_GROUP
+    table = to_arrow(rows.drop(columns="phone_states", errors="ignore"))
+
+    def chunk(start: int) -> Any:
+        part = table.slice(start, step)
+        if "phone_states" not in rows:
+            return part
+        return part.append_column(
+            "phone_states", to_arrow(rows[["phone_states"]][start : start + step])[0]
+        )
+
+    with dataset_output(out) as output:
+        write_dataset(output, map(chunk, range(0, len(rows), step)), facts)
+    log.info("Wrote %s rows to %s.", f"{len(rows):,}", out)
+    return rows
+
+
+def arrange(
+    rows: pd.DataFrame, reading: Reading, options: Preparation
+) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Label, balance and split merged rows. Returns them, and the facts for their card."""
+    given = set(rows.columns)
+    rows, rescue = _label(rows, reading, options)
+    rows = select(rows, options.where)
+    if options.check_audio and "audio" in rows:
+        rows = _with_audio(rows, reading)
+    group = options.group and find_column(list(rows.columns), options.group)
+    if options.group and not group:
+        raise DialectHubError(
+            f"--group: no column '{options.group}' among {some(rows.columns, 30)}."
+        )
+    group, how = group or "speaker_id", _how_to_split(rows, options)
+    if how == "new" and SAME_AUDIO in rows:
+        first = rows.groupby(SAME_AUDIO)["audio"].transform("first")
+        rows = reading.drop(
+            rows, first.notna() & (rows["audio"] != first), "a copy of another row's audio"
+        )
+    if options.max_rows is not None:
+        rows = cap_dialects(rows, options.max_rows, reading, options.seed)
+    if rows.empty:
+        raise DialectHubError("No rows are left. The reasons are above.")
+    if how == "new":
+        rows = _split_anew(rows, options, group)
+    elif how == "none":
+        rows = rows.drop(columns="split", errors="ignore")
+    if options.folds:
+        inner = rows[rows["split"] != "test"] if "split" in rows else rows
+        rows = rows.assign(fold=make_folds(inner, options.folds, group, options.seed))
+    checks = check_splits(rows, group) if how != "none" else []
+    log.info("Checked: %s", " ".join(checks) or "nothing, as there are no splits.")
+    unused = [name for name in rows if name not in given and rows[name].isna().all()]
+    facts = {
+        "provenance": provenance_of(rows),
+        "sources": rows["source"].value_counts().to_dict(),
+        "labels": rows["label_source"].value_counts().to_dict(),
+        "left_out": dict(reading.left_out),
+        "rescue": rescue,
+        "checks": checks,
+        "seed": options.seed if how == "new" else None,
+    }
+    return rows.drop(columns=[*unused, SAME_AUDIO], errors="ignore"), facts
+
+
+def _label(
+    rows: pd.DataFrame, reading: Reading, options: Preparation
+) -> tuple[pd.DataFrame, Rescue | None]:
+    if options.relabel:
+        rows = rows.drop(columns=["dialect", "label_source"], errors="ignore")
+    if isinstance(options.regions, str) and options.regions == "cantons":
+        return label_by_canton(rows, reading), None
+    teacher = None
+    if options.regions is not None:
+        teacher = read_rows(options.regions, Reading())
+        name = find_column(list(teacher.columns), "dialect") or find_column(
+            list(teacher.columns), "region"
+        )
+        if not name or "postal_code" not in teacher:
+            raise DialectHubError(
+                f"--regions needs the columns postal_code and region, not {some(teacher.columns, 30)}."
+            )
+        teacher = teacher.assign(
+            dialect=unify_spellings(teacher[name].astype("str").str.normalize("NFC"))
+        )
+    places = read_places(Path(options.geonames)) if options.geonames else None
+    rows, rescue = label_by_postal_code(rows, reading, teacher, options.rescue, places)
+    return rows.assign(dialect=unify_spellings(rows["dialect"])), rescue
+
+
+def _with_audio(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """Drop rows that have neither their audio nor a transcription, and mark equal files."""
+    written = rows[rows.columns.intersection(["phones", "text"])].notna().any(axis=1)
+    if "phones" not in rows and not written.all():
+        require_audio(rows[~written])
+        rows = reading.drop(rows, ~written & ~exists(rows["audio"]), "audio file not found")
+    identity = pd.Series(audio_identity(rows["audio"]), rows.index)
+    return rows.assign(**{SAME_AUDIO: identity.where(identity >= 0)})
+
+
+def _how_to_split(rows: pd.DataFrame, options: Preparation) -> str:
+    complete = "split" in rows and rows["split"].notna().all()
+    if options.split == "keep" and not complete:
+        raise DialectHubError("--split keep needs a split on every row. Use --split new.")
+    if options.split != "auto":
+        return options.split
+    asked = options.max_rows or options.ratios or options.group
+    keep = complete and (
+        (rows["split"] == "test").all() or (not asked and rows["split"].nunique() > 1)
+    )
+    log.info("Keeping the sources' own splits." if keep else "Making new splits.")
+    return "keep" if keep else "new"
+
+
+def _split_anew(rows: pd.DataFrame, options: Preparation, group: str) -> pd.DataFrame:
+    """A source that is only a test set, such as SwissDial, stays in the test split."""
+    free = rows
+    if "split" in rows:
+        test_only = (rows["split"] == "test").groupby(rows["source"]).transform("all")
+        free = rows if test_only.all() else rows[~test_only]
+    split = make_splits(free, options.ratios or (80, 10, 10), group, options.seed)
+    return rows.assign(split=split.reindex(rows.index, fill_value="test"))

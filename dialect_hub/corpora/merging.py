@@ -1,0 +1,73 @@
+"""Several sources in one table."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from dialect_hub.corpora.schema import Reading, unify_spellings
+from dialect_hub.corpora.sources import Data, corpus_of_table, read_rows
+from dialect_hub.errors import DialectHubError
+
+log = logging.getLogger(__name__)
+
+_RANDOM_ID = r"[0-9a-fA-F-]{32,}"
+
+
+def merge(sources: Sequence[Data], reading: Reading) -> pd.DataFrame:
+    """Read sources and name each row's ``source``. With several, ids begin with that name.
+
+    A speaker id that two sources share gets the prefix too, unless it is a UUID or a hash: those
+    do not collide by chance. ``given_speaker_id`` then keeps the id as it was.
+    """
+    if not sources:
+        raise DialectHubError("Give at least one source.")
+    names = _names(sources)
+    parts = [
+        read_rows(data, reading).assign(source=name)
+        for data, name in zip(sources, names, strict=True)
+    ]
+    rows = pd.concat(parts, ignore_index=True)
+    if len(set(names)) > 1:
+        for column in rows.columns.intersection(["id", "recording_id"]):
+            rows[column] = rows["source"] + "/" + rows[column]
+        if "speaker_id" in rows:
+            _separate_speakers(rows)
+    if "dialect" in rows:
+        rows["dialect"] = unify_spellings(rows["dialect"])
+    return reading.drop(rows, rows["id"].duplicated(), "listed in two tables of one corpus")
+
+
+def _names(sources: Sequence[Data]) -> list[str]:
+    """A short name for each source. Tables of one corpus share theirs."""
+    names: dict[object, str] = {}
+    keys: list[object] = []
+    for data in sources:
+        path = Path(data).expanduser().resolve() if isinstance(data, str | Path) else None
+        if path and path.is_file() and (found := corpus_of_table(path)):
+            path = found[1]
+        keys.append(key := path or id(data))
+        if key not in names:
+            stem = "data" if not path else path.stem if path.is_file() else path.name
+            options = (
+                stem if number == 1 else f"{stem}-{number}" for number in range(1, len(sources) + 1)
+            )
+            names[key] = next(name for name in options if name not in names.values())
+    return [names[key] for key in keys]
+
+
+def _separate_speakers(rows: pd.DataFrame) -> None:
+    pairs = rows[["speaker_id", "source"]].dropna().drop_duplicates()["speaker_id"]
+    shared = pairs[pairs.duplicated() & ~pairs.str.fullmatch(_RANDOM_ID)].unique()
+    if len(shared):
+        log.warning(
+            "%d speaker ids occur in several sources, such as %r. Each gets its source's name, "
+            "and a new split keeps them together in case they are one person.",
+            len(shared),
+            shared[0],
+        )
+        rows["given_speaker_id"] = rows["speaker_id"]
+        rows.loc[rows["speaker_id"].isin(shared), "speaker_id"] = (
+            rows["source"] + "/" + rows["speaker_id"]
+        )

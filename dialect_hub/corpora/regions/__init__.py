@@ -1,0 +1,1 @@
+"""Dialect regions from postal codes."""

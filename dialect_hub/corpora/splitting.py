@@ -1,0 +1,115 @@
+"""Splits that share no speaker, and the checks of the thesis's table 9."""
+
+import logging
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from dialect_hub.corpora.schema import SPLITS
+from dialect_hub.errors import DialectHubError, some
+from dialect_hub.partition import partition
+
+log = logging.getLogger(__name__)
+
+SAME_AUDIO = "same_audio"
+"""A working column: rows with the same number hold the same file."""
+
+_INSEPARABLE = ("speaker_id", "given_speaker_id", "recording_id", SAME_AUDIO)
+
+
+def make_splits(
+    rows: pd.DataFrame, ratios: Sequence[float], group: str, seed: int
+) -> "pd.Series[str]":
+    """Name each row's split. ``ratios`` are for train, validation and test; a 0 leaves one out."""
+    if len(ratios) != len(SPLITS) or min(ratios) < 0 or not ratios[0]:
+        raise DialectHubError(
+            "--ratios takes three numbers, for train, validation and test: 80,10,10."
+        )
+    names = [name for name, ratio in zip(SPLITS, ratios, strict=True) if ratio]
+    parts = _divide(rows, [ratio for ratio in ratios if ratio], group, seed)
+    return pd.Series(pd.array(names, dtype="str").take(parts), rows.index)
+
+
+def make_folds(rows: pd.DataFrame, count: int, group: str, seed: int) -> "pd.Series[int]":
+    """Number each row's fold."""
+    if count < 2:
+        raise DialectHubError("--folds takes a number from 2 up.")
+    return pd.Series(_divide(rows, [1] * count, group, seed), rows.index, "Int64")
+
+
+def check_splits(rows: pd.DataFrame, group: str = "speaker_id") -> list[str]:
+    """Refuse splits that share a row, a speaker, a group or audio. Returns what was found true."""
+    findings = []
+    split = pd.factorize(rows["split"])[0]
+    shared = {
+        "id": "row",
+        group: group,
+        "speaker_id": "speaker",
+        "recording_id": "recording",
+        SAME_AUDIO: "audio",
+    }
+    for column, noun in shared.items():
+        if column not in rows:
+            continue
+        codes, distinct = pd.factorize(rows[column])
+        some_split = np.zeros(len(distinct) + 1, int)
+        some_split[codes] = split
+        if len(strays := np.flatnonzero((some_split[codes] != split) & (codes >= 0))):
+            pair = rows[codes == codes[strays[0]]].drop_duplicates("split")
+            named = pair["audio" if column == SAME_AUDIO else column]
+            where = " and ".join(
+                f"{name!r} in {part}" for name, part in zip(named, pair["split"], strict=True)
+            )
+            raise DialectHubError(
+                f"The same {noun} is in two splits: {where} (cases: {len(set(codes[strays]))}). "
+                "Correct the source, or let `dialect-hub prepare --split new` divide it."
+            )
+        findings.append(f"No {noun} is in two splits.")
+    if "speaker_id" not in rows or rows["speaker_id"].isna().any():
+        findings.append("Some rows have no speaker id, so their speakers may be in two splits.")
+        log.warning("%s", findings[-1])
+    present = rows.groupby("split")["dialect"].unique()
+    lacking = {name: set(rows["dialect"].unique()) - set(found) for name, found in present.items()}
+    gaps = [
+        f"The {name} split lacks {some(sorted(absent))}."
+        for name, absent in lacking.items()
+        if absent
+    ]
+    for gap in gaps:
+        log.warning("%s", gap)
+    return findings + (gaps or ["Every dialect is in every split."])
+
+
+def _divide(rows: pd.DataFrame, shares: Sequence[float], group: str, seed: int) -> NDArray[np.intp]:
+    unit = "speaker" if group == "speaker_id" else group
+    try:
+        return partition(
+            rows["dialect"],
+            _linked(rows, group),
+            shares,
+            seed,
+            unit if group in rows else "recording",
+        )
+    except DialectHubError as error:
+        raise DialectHubError(
+            f"{error} Add data, leave that dialect out (--where 'dialect!=NAME'), ask for fewer "
+            "parts (--ratios 80,0,20), or use the data as a test set only (--split none)."
+        ) from error
+
+
+def _linked(rows: pd.DataFrame, group: str) -> NDArray[np.intp]:
+    """Number the sets of rows that hang together through a speaker, a recording or the group."""
+    sets, count = np.arange(len(rows)), len(rows)
+    for column in rows.columns.intersection([*_INSEPARABLE, group]):
+        codes, distinct = pd.factorize(rows[column])
+        known, size = codes >= 0, count + len(distinct)
+        links = sparse.coo_array(
+            (np.ones(known.sum(), bool), (sets[known], count + codes[known])), (size, size)
+        )
+        count, components = connected_components(links, directed=False)
+        sets = components[sets]
+    return sets

@@ -1,0 +1,122 @@
+"""Dividing groups of rows into parts, with each dialect at its share in every part."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from dialect_hub.errors import DialectHubError, some
+
+_CLOSE_ENOUGH = 0.001
+_CANDIDATES = 60
+_ROUNDS_A_CELL = 30
+_EMPTY_CELL_COST = 10.0
+
+
+def partition(
+    labels: ArrayLike,
+    groups: ArrayLike,
+    shares: Sequence[float],
+    seed: int = 0,
+    unit: str = "speaker",
+) -> NDArray[np.intp]:
+    """Give each row the number of a part. A group stays whole, and every part gets every label.
+
+    Groups are dealt out from the largest down, each to the part that it overfills least, so all
+    parts get large and small ones. Exchanges then even out what is left. ``unit`` is what error
+    messages call a group.
+    """
+    label, names = pd.factorize(pd.Series(labels))  # type: ignore[arg-type]
+    group, distinct = pd.factorize(pd.Series(groups), use_na_sentinel=False)  # type: ignore[arg-type]
+    cells = np.bincount(group * len(names) + label, minlength=len(distinct) * len(names))
+    sizes = cells.reshape(len(distinct), len(names)) / np.bincount(label)
+    if (scarce := (available := (sizes > 0).sum(axis=0)) < len(shares)).any():
+        counts = ", ".join(
+            f"{n!r} has {c}" for n, c in zip(names[scarce][:8], available[scarce], strict=False)
+        )
+        raise DialectHubError(
+            f"To stand in {len(shares)} parts with no {unit} in two, a dialect needs at least "
+            f"{len(shares)} of them, but {counts}."
+        )
+    targets, random = np.divide(shares, sum(shares)), np.random.default_rng(seed)
+    part = _deal(sizes, targets, random)
+    held = _even_out(sizes, part, targets, random)
+    if (absent := (held < 1e-12).any(axis=0)).any():
+        raise DialectHubError(
+            f"No way was found to put {some(names[absent])} into all {len(shares)} parts with no {unit} in two."
+        )
+    return part[group]
+
+
+class SpeakerFolds:
+    """Cross-validation for scikit-learn whose folds share no speaker and are even in every dialect."""
+
+    def __init__(self, n_splits: int = 5, seed: int = 0) -> None:
+        self.n_splits, self.seed = n_splits, seed
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return self.n_splits
+
+    def split(
+        self, X: Any, y: ArrayLike, groups: ArrayLike | None = None
+    ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+        """Yield training and test positions. Without ``groups``, X's ``speaker_id`` is used."""
+        fold = partition(
+            y, X["speaker_id"] if groups is None else groups, [1] * self.n_splits, self.seed
+        )
+        for number in range(self.n_splits):
+            yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+
+
+def _deal(
+    sizes: NDArray[np.float64], targets: NDArray[np.float64], random: np.random.Generator
+) -> NDArray[np.intp]:
+    part, held = np.empty(len(sizes), np.intp), np.zeros((len(targets), sizes.shape[1]))
+    # The jitter lets another seed give another split, and not only other ties.
+    for group in np.argsort(-sizes.sum(axis=1) * random.lognormal(0, 0.3, len(sizes))):
+        part[group] = ((held + sizes[group]) @ sizes[group] / targets).argmin()
+        held[part[group]] += sizes[group]
+    return part
+
+
+def _even_out(
+    sizes: NDArray[np.float64],
+    part: NDArray[np.intp],
+    targets: NDArray[np.float64],
+    random: np.random.Generator,
+) -> NDArray[np.float64]:
+    """Move and swap groups in ``part`` while that helps. Returns each part's share of each label."""
+    held = np.array([sizes[part == number].sum(axis=0) for number in range(len(targets))])
+    nothing = np.zeros((1, sizes.shape[1]))
+
+    def cost(shares: NDArray[np.float64], number: int) -> Any:
+        return (np.square(shares - targets[number]) + _EMPTY_CELL_COST * (shares < 1e-12)).sum(-1)
+
+    def offer(number: int, label: int) -> NDArray[np.intp]:
+        return random.permutation(np.flatnonzero((part == number) & (sizes[:, label] > 0)))[
+            :_CANDIDATES
+        ]
+
+    for _ in range(_ROUNDS_A_CELL):
+        improved = False
+        for one, label in np.argwhere(
+            (abs(held - targets[:, None]) > _CLOSE_ENOUGH) | (held < 1e-12)
+        ):
+            for other in set(range(len(targets))) - {one}:
+                gives, takes = offer(one, label), offer(other, label)
+                change = (
+                    np.vstack([sizes[takes], nothing]) - np.vstack([sizes[gives], nothing])[:, None]
+                )
+                costs = cost(held[one] + change, one) + cost(held[other] - change, other)
+                give, take = np.unravel_index(costs.argmin(), costs.shape)
+                if costs[give, take] < costs[-1, -1] - 1e-12:
+                    part[gives[give : give + 1]], part[takes[take : take + 1]] = other, one
+                    held[one] += change[give, take]
+                    held[other] -= change[give, take]
+                    improved = True
+        if not improved:
+            break
+    return held
