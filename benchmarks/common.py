@@ -81,3 +81,14 @@ def random_checkpoint(folder, shape):
     config = transformers.Wav2Vec2Config(vocab_size=64, **large if shape == "large" else {})
     transformers.Wav2Vec2ForCTC(config).save_pretrained(folder)
     return folder
+
+
+def accents(args, recognizer="english"):
+    """The rows of accents/, transcribed into the work folder unless they are there already."""
+    import dialect_hub
+    from dialect_hub.corpora.schema import Reading
+    from dialect_hub.corpora.sources import read_rows
+
+    folder = args.work / ("accents" if recognizer == "english" else f"accents-{recognizer}")
+    dialect_hub.transcribe(args.data / "accents", folder, recognizer, device="cpu")
+    return read_rows(folder, Reading())

@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from dialect_hub.api.answers import Identification, Verification
     from dialect_hub.api.assessment import evaluate
-    from dialect_hub.api.identifier import DialectIdentifier, Identification
+    from dialect_hub.api.identifier import DialectIdentifier
     from dialect_hub.api.preparation import Preparation, prepare
     from dialect_hub.api.training import train
     from dialect_hub.api.transcription import transcribe
@@ -22,10 +23,11 @@ _HOMES = {
     "AudioError": "errors",
     "DialectHubError": "errors",
     "DialectIdentifier": "api.identifier",
-    "Identification": "api.identifier",
+    "Identification": "api.answers",
     "Preparation": "api.preparation",
     "Recognizer": "recognizers.recognizer",
     "SpeakerFolds": "partition",
+    "Verification": "api.answers",
     "evaluate": "api.assessment",
     "prepare": "api.preparation",
     "train": "api.training",
@@ -39,6 +41,7 @@ __all__ = [
     "Preparation",
     "Recognizer",
     "SpeakerFolds",
+    "Verification",
     "evaluate",
     "prepare",
     "train",

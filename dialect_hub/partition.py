@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from dialect_hub.errors import DialectHubError, some
 
@@ -28,8 +30,8 @@ def partition(
     parts get large and small ones. Exchanges then even out what is left. ``unit`` is what error
     messages call a group.
     """
-    label, names = pd.factorize(pd.Series(labels))  # type: ignore[arg-type]
-    group, distinct = pd.factorize(pd.Series(groups), use_na_sentinel=False)  # type: ignore[arg-type]
+    label, names = pd.factorize(pd.Series(labels))
+    group, distinct = pd.factorize(pd.Series(groups), use_na_sentinel=False)
     cells = np.bincount(group * len(names) + label, minlength=len(distinct) * len(names))
     sizes = cells.reshape(len(distinct), len(names)) / np.bincount(label)
     if (scarce := (available := (sizes > 0).sum(axis=0)) < len(shares)).any():
@@ -45,7 +47,7 @@ def partition(
     held = _even_out(sizes, part, targets, random)
     if (absent := (held < 1e-12).any(axis=0)).any():
         raise DialectHubError(
-            f"No way was found to put {some(names[absent])} into all {len(shares)} parts with no {unit} in two."
+            f"No way was found to put {some(np.asarray(names)[absent])} into all {len(shares)} parts with no {unit} in two."
         )
     return part[group]
 
@@ -69,6 +71,20 @@ class SpeakerFolds:
         )
         for number in range(self.n_splits):
             yield np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+
+
+def linked(rows: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.intp]:
+    """Number the sets of rows that hang together through a value in any of these columns."""
+    sets, count = np.arange(len(rows)), len(rows)
+    for column in rows.columns.intersection(list(columns)):
+        codes, distinct = pd.factorize(rows[column])
+        known, size = codes >= 0, count + len(distinct)
+        links = sparse.coo_array(
+            (np.ones(known.sum(), bool), (sets[known], count + codes[known])), (size, size)
+        )
+        count, components = connected_components(links, directed=False)
+        sets = components[sets]
+    return sets
 
 
 def _deal(

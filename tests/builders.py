@@ -139,11 +139,11 @@ def write_audio(path, samples, rate=RATE, codec=None, layout="mono", coded_rate=
 
 
 def dialect_sound(dialect, seconds, seed):
-    """Babble that is dull for the dialect Low and sharp for High."""
+    """Babble that is dull for the dialect Low, and has its spectrum upside down for High."""
     samples = speech(seconds, seed)
     if dialect == "Low":
         return np.convolve(samples, np.hanning(24) / 8, "same").astype(np.float32)
-    return np.diff(samples, prepend=0).astype(np.float32)
+    return samples * np.resize(np.float32([1, -1]), len(samples))
 
 
 def audio_corpus(folder, speakers=6, clips=3, seconds=1.5):

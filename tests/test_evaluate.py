@@ -45,7 +45,7 @@ def test_intervals_match_a_loop_over_resampled_speakers():
     truth = speakers % 3
     predicted = np.where(random.random(600) < random.random(30)[speakers], truth, (truth + 1) % 3)
     scores = []
-    for _ in range(400):
+    for _ in range(1500):
         rows = (20 * random.integers(30, size=30)[:, None] + np.arange(20)).ravel()
         scores.append(metrics.f1_score(truth[rows], predicted[rows], average="macro"))
     interval = speaker_intervals(truth, predicted, speakers, 3)["macro_f1_interval"]

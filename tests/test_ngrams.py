@@ -11,8 +11,8 @@ from sklearn.linear_model import LogisticRegression
 
 from dialect_hub import DialectHubError
 from dialect_hub.systems import NGramSystem, make_system, trie
-from dialect_hub.systems.counting import count_ngrams
 from dialect_hub.systems.joining import chunk_numbers
+from dialect_hub.systems.ngram.counting import count_ngrams
 from dialect_hub.systems.tokens import tokenize
 
 LINES = st.lists(

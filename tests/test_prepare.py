@@ -235,7 +235,10 @@ def test_transcriptions_can_be_split_afterwards(transcriptions, tmp_path):
 
 
 def test_the_swiss_german_recipe_runs_end_to_end(checkpoint, tmp_path):
-    corpora = shipped.stt4sg(tmp_path / "stt4sg", clips=22), shipped.sds200(tmp_path / "sds200")
+    corpora = (
+        shipped.stt4sg(tmp_path / "stt4sg", clips=22),
+        shipped.sds200(tmp_path / "sds200", clips=22),
+    )
     arguments = [
         *corpora,
         "--out",
@@ -243,7 +246,7 @@ def test_the_swiss_german_recipe_runs_end_to_end(checkpoint, tmp_path):
         "--recognizer",
         checkpoint,
         "--rows-per-region",
-        "108",
+        "126",
     ]
     done = subprocess.run(
         [sys.executable, RECIPES / "swiss_german.py", *arguments], capture_output=True, text=True

@@ -63,6 +63,16 @@ def test_other_formats_give_the_same_rows(tmp_path):
         assert read_rows(tmp_path / name, Reading())[HEADER].to_numpy().tolist() == ROWS
 
 
+def test_a_merged_cell_labels_all_its_rows(tmp_path):
+    table = pd.DataFrame({"dialect": ["Bern", "Bern", "Chur"], "speaker": [1, 2, 3], "text": "a"})
+    table.set_index(["dialect", "speaker"]).to_excel(tmp_path / "t.xlsx", merge_cells=True)
+    rows = read_rows(tmp_path / "t.xlsx", Reading())
+    assert (list(rows["dialect"]), list(rows["speaker_id"])) == (
+        ["Bern", "Bern", "Chur"],
+        ["1", "2", "3"],
+    )
+
+
 @pytest.mark.parametrize("separator", [",", "\t"])
 @pytest.mark.parametrize(
     "texts", [['"open', "b", "c"], ['"open', "b", 'closed"'], ['"a" b', '5"', '"']]

@@ -77,7 +77,8 @@ def test_silence_has_no_phones_and_bad_clips_are_listed(folder, checkpoint, tmp_
 def test_only_changed_audio_is_redone_and_load_dataset_sees_it(folder, checkpoint, tmp_path):
     out, clip = tmp_path / "out", folder / "Bern/speaker0/clip.wav"
     before = content(transcribe(folder, out, Counting(checkpoint)))
-    assert content(transcribe(folder, out, again := Counting(checkpoint))) == before
+    again = Counting(checkpoint)
+    assert content(transcribe(folder, out, again)) == before
     assert again.count == 0
     stat = clip.stat()
     write_audio(clip, speech(1, seed=7))
@@ -109,7 +110,8 @@ def test_an_interrupted_run_resumes_inside_a_recording(folder, checkpoint, tmp_p
     with pytest.raises(KeyboardInterrupt):
         transcribe(folder, tmp_path / "out", Counting(checkpoint, stop_after))
     (tmp_path / "out/.unfinished-dataset/torn.journal").write_bytes(b"PAR1")
-    assert content(transcribe(folder, tmp_path / "out", rest := Counting(checkpoint))) == expected
+    rest = Counting(checkpoint)
+    assert content(transcribe(folder, tmp_path / "out", rest)) == expected
     assert rest.count == len(expected) - stop_after
 
 

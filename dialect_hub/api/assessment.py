@@ -1,5 +1,6 @@
 """Evaluating a model on labelled data."""
 
+import functools
 import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -8,14 +9,22 @@ from typing import Any
 import pandas as pd
 
 from dialect_hub.api.identifier import DialectIdentifier
-from dialect_hub.api.training import is_transcribed, labelled, with_speech
-from dialect_hub.api.transcription import provenance_of, transcribe_in_cache
+from dialect_hub.api.inputs import (
+    Wanted,
+    beside,
+    labelled,
+    phones_column,
+    provenance_of,
+    with_cepstra,
+    with_phones,
+    with_speech,
+)
 from dialect_hub.corpora.schema import Reading, label_key, recode
 from dialect_hub.corpora.sources import Data, read_rows, select, take_split
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.evaluation.speakers import SeenSpeakers
 from dialect_hub.evaluation.summary import list_speakers, summarize
-from dialect_hub.evaluation.trials import run_trials
+from dialect_hub.evaluation.trials import Trials, adapt_trials, run_trials
 from dialect_hub.systems.joining import Numbers
 
 log = logging.getLogger(__name__)
@@ -30,6 +39,8 @@ def evaluate(
     join: Sequence[int] = DEFAULT_JOINS,
     split: str | None = None,
     where: Sequence[str] = (),
+    also: Sequence[Data] = (),
+    adapt: bool = False,
     allow_seen_speakers: bool = False,
     columns: Mapping[str, str] | None = None,
     audio_roots: Sequence[str | Path] = (),
@@ -37,10 +48,12 @@ def evaluate(
     """Measure a model on the ``test`` split, or else ``validation``, or on all of unsplit data.
 
     Returns what ``dialect-hub evaluate --json`` prints: figures ``by_join`` (for each number of
-    joined utterances), ``by_recording`` and ``by_speaker``.
+    joined utterances), ``by_seconds``, ``by_recording`` and ``by_speaker``.
 
     Parameters
     ----------
+    adapt
+        Also self-train on these rows without their labels, and give those figures as ``adapted``.
     allow_seen_speakers
         Go on although the model trained on some of these speakers. That flatters it.
 
@@ -54,26 +67,25 @@ def evaluate(
     rows = take_split(select(read_rows(data, reading), where), split, ["test", "validation"])
     rows = labelled(rows, reading)
     overlap = _check_speakers(model.model.speakers, rows, allow_seen_speakers)
-    rows = with_speech(_as_the_model_reads(rows, model, reading), model.system.columns_, reading)
+    further = [read_rows(table, Reading.of(columns, ())) for table in also]
+    rows = with_speech(
+        _as_the_model_reads(rows, further, model, reading), model.system.columns_, reading
+    )
     if rows.empty:
         raise DialectHubError("No row of this data holds speech.")
     dialects, truth = _number_labels(rows["dialect"], model.dialects)
-    trials = run_trials(model.system, rows, model.system.statistics(rows), truth, sorted(set(join)))
-    figures = {
-        name: summarize(level, len(dialects)) for name, level in trials.items() if len(level.rows)
-    }
-    if "speaker" in figures:
-        figures["speaker"]["speakers"] = list_speakers(trials["speaker"], rows, dialects)
+    trials = run_trials(model.system, rows, truth, sorted(set(join)))
+    figures = _figures(trials, rows, dialects)
+    if adapt:
+        figures["adapted"] = _figures(adapt_trials(model.system, rows, trials), rows, dialects)
 
     notes = [_OVERLAP_NOTES[overlap]] if overlap in _OVERLAP_NOTES else []
-    if unreached := [name for name in trials if name not in figures]:
+    if unreached := [str(size) for size in sorted(set(join)) if str(size) not in trials]:
         notes.append(f"No speaker is known to have {' or '.join(unreached)} rows to join.")
     if unknown := dialects[len(model.dialects) :]:
         notes.append(f"The model does not know {some(unknown)}; those rows count as errors.")
     return {
-        "by_join": {name: level for name, level in figures.items() if name.isdigit()},
-        "by_recording": figures.get("recording"),
-        "by_speaker": figures.get("speaker"),
+        **figures,
         "dialects": dialects,
         "rows": len(rows),
         "left_out": dict(reading.left_out),
@@ -82,8 +94,20 @@ def evaluate(
     }
 
 
+def _figures(trials: dict[str, Trials], rows: pd.DataFrame, dialects: list[str]) -> dict[str, Any]:
+    levels = {name: summarize(level, len(dialects)) for name, level in trials.items()}
+    if "speaker" in levels:
+        levels["speaker"]["speakers"] = list_speakers(trials["speaker"], rows, dialects)
+    return {
+        "by_join": {name: level for name, level in levels.items() if name.isdigit()},
+        "by_seconds": {name[:-2]: level for name, level in levels.items() if name.endswith(" s")},
+        "by_recording": levels.get("recording"),
+        "by_speaker": levels.get("speaker"),
+    }
+
+
 _OVERLAP_NOTES = {
-    "unchecked": "Speaker overlap could not be checked: the training or test data lacks speaker ids.",
+    "unchecked": "Speaker overlap could not be checked: training or test rows lack speaker ids.",
     "allowed": "The model trained on some of these speakers, so these figures flatter it.",
 }
 
@@ -97,27 +121,40 @@ def _check_speakers(seen: SeenSpeakers, rows: pd.DataFrame, allow: bool) -> str:
     if allow:
         return "allowed"
     raise DialectHubError(
-        f"The model trained on {len(shared):,} of these {len(speakers):,} speakers ({some(shared, 3)}), "
-        "so the figures would flatter it. Hold speakers out with `dialect-hub prepare` or --where. "
+        f"The model trained on {len(shared):,} of these {len(speakers):,} speakers "
+        f"({some(shared, 3)}), so the figures would flatter it. "
+        "Hold speakers out with `dialect-hub prepare` or --where. "
         "If these are other people with the same ids, add --allow-seen-speakers."
     )
 
 
 def _as_the_model_reads(
-    rows: pd.DataFrame, model: DialectIdentifier, reading: Reading
+    rows: pd.DataFrame, further: list[pd.DataFrame], model: DialectIdentifier, reading: Reading
 ) -> pd.DataFrame:
-    """Transcribe audio with the model's recognizer; refuse another recognizer's phones."""
-    ours, theirs = model.model.provenance, provenance_of(rows)
-    if ours and theirs and ours.recognizer_digest != theirs.recognizer_digest:
+    """Transcribe audio with the model's recognizers; refuse another recognizer's phones."""
+    columns, ours, theirs = model.system.columns_, model.model.provenances, provenance_of(rows)
+    if ours and theirs and ours[0].recognizer_digest != theirs.recognizer_digest:
         raise DialectHubError(
-            f"The model reads the phones of {ours}, but these come from {theirs}. "
-            f"Transcribe the audio with --recognizer {ours.recognizer}."
+            f"The model reads the phones of {ours[0]}, but these come from {theirs}. "
+            f"Transcribe the audio with --recognizer {ours[0].recognizer}."
         )
-    if ours and theirs and ours.precision != theirs.precision:
-        log.info("Trained on %s transcriptions; these are %s.", ours.precision, theirs.precision)
-    if not is_transcribed(rows, model.system.columns_) and "audio" in rows:
-        return transcribe_in_cache(rows, model.recognizer, reading)
-    return model.system.checked(rows)
+    if ours and theirs and ours[0].precision != theirs.precision:
+        log.info("Trained on %s transcriptions; these are %s.", ours[0].precision, theirs.precision)
+    untranscribed = "phones" not in rows and "audio" in rows and "phones" in columns
+    if (ours and (theirs or "phones" not in rows)) or untranscribed:
+        made = ours or [model.recognizer().provenance]
+        wanted = [Wanted(one, functools.partial(model.recognizer, n)) for n, one in enumerate(made)]
+        rows = with_phones(rows, further, wanted, reading)
+    else:
+        for position, table in enumerate(further, 1):
+            rows = beside(rows, table, phones_column(position), reading)
+    if "phone_states" in columns and (
+        "phone_states" not in rows or rows["phone_states"].isna().all()
+    ):
+        raise DialectHubError(
+            "The model reads phone states. Transcribe the audio without --no-states."
+        )
+    return model.system.checked(with_cepstra(rows, reading) if "cepstra" in columns else rows)
 
 
 def _number_labels(labels: "pd.Series[str]", known: list[str]) -> tuple[list[str], Numbers]:

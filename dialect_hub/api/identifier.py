@@ -3,38 +3,23 @@
 import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import pandas as pd
 
-from dialect_hub.errors import AudioError, DialectHubError
+from dialect_hub.api.answers import Identification, Verification, decide
+from dialect_hub.api.inputs import phones_column
+from dialect_hub.corpora.schema import label_key
+from dialect_hub.errors import AudioError, DialectHubError, some
 from dialect_hub.hub.models import Model, load_model, save_model
 from dialect_hub.recognizers.recognizer import Recognizer, choose_device
-from dialect_hub.recognizers.recordings import transcribe_recordings
-from dialect_hub.systems.base import System, has_evidence
-from dialect_hub.systems.joining import join_matrix
+from dialect_hub.recognizers.recordings import analyse_recordings
+from dialect_hub.systems.base import System
 
 log = logging.getLogger(__name__)
 
 Audio = str | Path | bytes
-_FEWEST_PHONES = 3  # recognizers find a stray phone or two in a cough or a click
-
-
-@dataclass(frozen=True)
-class Identification:
-    """The answer for one recording. Without a ``dialect``, ``reason`` says why.
-
-    ``probabilities`` is sorted, most likely first.
-    """
-
-    dialect: str | None
-    probabilities: dict[str, float] = field(default_factory=dict)
-    reason: str | None = None
-    duration_s: float | None = None
 
 
 class DialectIdentifier:
@@ -49,6 +34,7 @@ class DialectIdentifier:
         self.model = model
         self._recognizer_name = recognizer
         self._device = device
+        self._recognizers: dict[int, Recognizer] = {}
 
     @classmethod
     def from_pretrained(
@@ -76,18 +62,76 @@ class DialectIdentifier:
         """The answers that the model can give."""
         return [str(dialect) for dialect in self.system.classes_]
 
-    @cached_property
-    def recognizer(self) -> Recognizer:
-        """The recognizer that the model was trained on, at the same precision where possible."""
-        trained = self.model.provenance
-        if "text" in self.system.columns_:
+    def recognizer(self, position: int = 0) -> Recognizer:
+        """A recognizer that the model was trained on, at the same precision where possible."""
+        if position not in self._recognizers:
+            self._recognizers[position] = self._load_recognizer(position)
+        return self._recognizers[position]
+
+    def identify(self, audio: Audio, *, unsure_below: float = 0.0) -> Identification:
+        """Identify a file, or a file's bytes. Raises ``AudioError`` if it cannot be read.
+
+        If the best probability is under ``unsure_below``, there is no dialect and the reason is
+        ``unsure``.
+        """
+        (answer,) = self.identify_each([audio], unsure_below=unsure_below)
+        if isinstance(answer, AudioError):
+            name = "the audio" if isinstance(audio, bytes) else audio
+            raise AudioError(f"Cannot read {name}: {answer}.") from answer
+        return answer
+
+    def identify_each(
+        self, files: Iterable[Audio], *, unsure_below: float = 0.0
+    ) -> Iterator[Identification | AudioError]:
+        """Identify many files, in order and faster than one by one. A bad file yields its error."""
+        columns = self.system.columns_
+        if "text" in columns:
             raise DialectHubError("This model was trained on text, so it takes text, not audio.")
-        if trained is None:
-            if self._recognizer_name is None:
+        count = 0 if columns == ["cepstra"] else max(1, len(self.model.provenances))
+        recognizers = {
+            phones_column(position): self.recognizer(position) for position in range(count)
+        }
+        sources = [file if isinstance(file, bytes) else os.fspath(file) for file in files]
+        for rows in analyse_recordings(sources, recognizers, "cepstra" in columns):
+            yield rows if isinstance(rows, AudioError) else decide(self.system, rows, unsure_below)
+
+    def identify_transcription(
+        self, utterances: str | Sequence[str], *, unsure_below: float = 0.0
+    ) -> Identification:
+        """Identify one speaker from phones or text, written as in the training data."""
+        if self.system.columns_ not in (["phones"], ["text"]):
+            raise DialectHubError(
+                f"This model reads {some(self.system.columns_)}, so it takes audio. "
+                "For transcriptions, train on data made with `transcribe --no-states`."
+            )
+        lines = utterances.splitlines() if isinstance(utterances, str) else list(utterances)
+        return decide(
+            self.system,
+            pd.DataFrame({self.system.columns_[0]: lines or [""]}, dtype="str"),
+            unsure_below,
+        )
+
+    def verify(self, audio: Audio, claim: str) -> Verification:
+        """Score the claim that a recording is in a dialect."""
+        dialect = self.dialect_named(claim)
+        return self.identify(audio).verify(dialect)
+
+    def dialect_named(self, name: str) -> str:
+        """The model's spelling of a dialect."""
+        for dialect in self.dialects:
+            if label_key(dialect) == label_key(name):
+                return dialect
+        raise DialectHubError(f"The model knows {some(self.dialects, 30)}, not '{name}'.")
+
+    def _load_recognizer(self, position: int) -> Recognizer:
+        given = None if position else self._recognizer_name
+        if not self.model.provenances:
+            if given is None:
                 raise DialectHubError(
                     "This model was trained on ready phones. Say with --recognizer what made them."
                 )
-            return Recognizer(self._recognizer_name, device=self._device)
+            return Recognizer(given, device=self._device)
+        trained = self.model.provenances[position]
         precision = trained.precision
         device = choose_device(
             "cpu" if (precision, self._device) == ("int8", "auto") else self._device
@@ -95,8 +139,8 @@ class DialectIdentifier:
         if precision != "float32" and (precision == "int8") != (device == "cpu"):
             precision = "auto"
         recognizer = Recognizer(
-            self._recognizer_name or trained.recognizer,
-            revision=None if self._recognizer_name else trained.recognizer_revision,
+            given or trained.recognizer,
+            revision=None if given else trained.recognizer_revision,
             precision=precision,
             device=device,
         )
@@ -108,40 +152,3 @@ class DialectIdentifier:
         if recognizer.precision != trained.precision:
             log.info("Trained in %s; running in %s here.", trained.precision, recognizer.precision)
         return recognizer
-
-    def identify(self, audio: Audio) -> Identification:
-        """Identify a file, or a file's bytes. Raises ``AudioError`` if it cannot be read."""
-        (answer,) = self.identify_each([audio])
-        if isinstance(answer, AudioError):
-            name = "the audio" if isinstance(audio, bytes) else audio
-            raise AudioError(f"Cannot read {name}: {answer}.") from answer
-        return answer
-
-    def identify_each(self, files: Iterable[Audio]) -> Iterator[Identification | AudioError]:
-        """Identify many files, in order and faster than one by one. A bad file yields its error."""
-        sources = (file if isinstance(file, bytes) else os.fspath(file) for file in files)
-        for rows in transcribe_recordings(sources, self.recognizer):
-            if isinstance(rows, AudioError):
-                yield rows
-                continue
-            duration_s = float(rows["duration_s"].sum())
-            if len(" ".join(rows["phones"]).replace("|", "").split()) < _FEWEST_PHONES:
-                yield Identification(None, reason="no speech", duration_s=duration_s)
-            else:
-                yield self._decide(rows, duration_s)
-
-    def identify_transcription(self, utterances: str | Sequence[str]) -> Identification:
-        """Identify one speaker from phones or text, written as in the training data."""
-        lines = utterances.splitlines() if isinstance(utterances, str) else list(utterances)
-        return self._decide(pd.DataFrame({self.system.columns_[0]: lines or [""]}, dtype="str"))
-
-    def _decide(self, rows: pd.DataFrame, duration_s: float | None = None) -> Identification:
-        statistics = join_matrix(np.zeros(len(rows), np.intp)) @ self.system.statistics(rows)
-        if not has_evidence(statistics)[0]:
-            return Identification(None, reason="no speech", duration_s=duration_s)
-        probabilities = self.system.probabilities(statistics)[0]
-        dialects = self.dialects
-        ranked = {
-            dialects[i]: float(probabilities[i]) for i in np.argsort(-probabilities, kind="stable")
-        }
-        return Identification(next(iter(ranked)), ranked, duration_s=duration_s)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from dialect_hub.api.transcription import provenance_of
+from dialect_hub.api.inputs import provenance_of
 from dialect_hub.corpora.balancing import cap_dialects
 from dialect_hub.corpora.columns import find_column
 from dialect_hub.corpora.duplicates import audio_identity

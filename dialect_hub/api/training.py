@@ -9,15 +9,25 @@ import pandas as pd
 from sklearn.base import clone
 
 from dialect_hub.api.identifier import DialectIdentifier
-from dialect_hub.api.transcription import provenance_of, transcribe_in_cache
+from dialect_hub.api.inputs import (
+    Wanted,
+    beside,
+    labelled,
+    phones_column,
+    provenance_of,
+    with_cepstra,
+    with_phones,
+    with_speech,
+)
 from dialect_hub.corpora.schema import Reading, require
 from dialect_hub.corpora.sources import Data, read_rows, select, take_split
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.evaluation.speakers import SeenSpeakers
 from dialect_hub.hub.models import Model, model_output
 from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER
-from dialect_hub.recognizers.recognizer import Recognizer
+from dialect_hub.recognizers.recognizer import Provenance, Recognizer, choose_device
 from dialect_hub.systems import System, make_system
+from dialect_hub.systems.catalogue import in_parallel
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +40,8 @@ def train(
     settings: Mapping[str, Any] | None = None,
     split: str | None = None,
     where: Sequence[str] = (),
-    recognizer: str | Path | None = None,
+    recognizer: str | Path | Sequence[str | Path] | None = None,
+    also: Sequence[Data] = (),
     precision: str = "auto",
     device: str = "auto",
     columns: Mapping[str, str] | None = None,
@@ -48,7 +59,9 @@ def train(
         Another split to train on, or ``all``.
     recognizer
         Transcribe the data's audio with this recognizer first. Data that has no transcriptions
-        goes through the default one.
+        goes through the default one. Several recognizers are used in parallel and fused.
+    also
+        Transcriptions of the same rows by other recognizers, to fuse with the data's own.
 
     The other parameters are those of ``transcribe``.
     """
@@ -65,13 +78,14 @@ def train(
         raise DialectHubError(
             f"Training needs at least two dialects, not only {some(rows['dialect'][:1])}."
         )
-    if not is_transcribed(rows, system.reads(rows)) or recognizer is not None:
-        if "audio" not in rows and recognizer is None:
-            require(rows, system.reads(rows)[0], "Training without audio")
-        chosen = Recognizer(recognizer or DEFAULT_RECOGNIZER, precision=precision, device=device)
-        made_by = provenance_of(rows)
-        if not made_by or made_by.recognizer_digest != chosen.checkpoint.digest:
-            rows = transcribe_in_cache(rows, chosen, reading)
+    further = [read_rows(table, Reading.of(columns, ())) for table in also]
+    names = [recognizer] if isinstance(recognizer, str | Path) else list(recognizer or ())
+    chosen = [Recognizer(name, precision=precision, device=device) for name in names]
+    rows, provenances = _inputs(
+        rows, further, chosen, system, reading, precision=precision, device=device
+    )
+    system = in_parallel(system, rows)
+    _place(system, device)
     dialects, reads = set(rows["dialect"]), system.reads(rows)
     rows = with_speech(rows, reads, reading)
     if silent := dialects - set(rows["dialect"]):
@@ -89,9 +103,8 @@ def train(
     counts = {
         str(name): int(count) for name, count in rows["dialect"].value_counts().sort_index().items()
     }
-    provenance = None if reads == ["text"] else provenance_of(rows)
     identifier = DialectIdentifier(
-        Model(system, provenance, SeenSpeakers.of(rows), counts), device=device
+        Model(system, provenances, SeenSpeakers.of(rows), counts), device=device
     )
     if out is not None:
         identifier.save_pretrained(out)
@@ -99,20 +112,39 @@ def train(
     return identifier
 
 
-def labelled(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    """The rows that have a dialect."""
-    require(rows, "dialect", "Training or evaluating")
-    return reading.drop(rows, rows["dialect"].isna(), "no dialect")
+def _inputs(
+    rows: pd.DataFrame,
+    further: list[pd.DataFrame],
+    recognizers: list[Recognizer],
+    system: System,
+    reading: Reading,
+    **options: Any,
+) -> tuple[pd.DataFrame, list[Provenance]]:
+    """Add what the system reads, and tell which recognizers made the phones."""
+    needed = [name for name in system.reads(rows) if name != "cepstra"]
+    if not recognizers and not set(needed) <= set(rows.columns):
+        if "audio" not in rows:
+            require(
+                rows, next(name for name in needed if name not in rows), "Training without audio"
+            )
+        recognizers = [Recognizer(DEFAULT_RECOGNIZER, **options)]
+    if recognizers and needed:
+        provenances = [one.provenance for one in recognizers]
+        wanted = [Wanted(one.provenance, lambda one=one: one) for one in recognizers]  # type: ignore[misc]
+        rows = with_phones(rows, further, wanted, reading)
+    else:
+        made = [provenance_of(table) for table in (rows, *further)]
+        provenances = list(filter(None, made)) if all(made) and needed not in ([], ["text"]) else []
+        for position, table in enumerate(further, 1):
+            rows = beside(rows, table, phones_column(position), reading)
+    if "phone_states" in needed and rows["phone_states"].isna().all():
+        raise DialectHubError("The data has no phone states. Transcribe it without --no-states.")
+    return with_cepstra(rows, reading) if "cepstra" in system.reads(rows) else rows, provenances
 
 
-def is_transcribed(rows: pd.DataFrame, columns: Sequence[str]) -> bool:
-    """Whether the rows have the columns that a system reads."""
-    return all(name in rows for name in columns)
-
-
-def with_speech(rows: pd.DataFrame, columns: Sequence[str], reading: Reading) -> pd.DataFrame:
-    """The rows whose transcription is more than word boundaries."""
-    empty = pd.Series(False, rows.index)
-    for name in {"phones", "text"}.intersection(columns):
-        empty |= rows[name].fillna("").str.strip("| ") == ""
-    return reading.drop(rows, empty, "no speech or an empty transcription")
+def _place(system: System, device: str) -> None:
+    """Let mixtures train on the GPU, if there is one."""
+    for member in getattr(system, "systems", ()):
+        _place(member, device)
+    if getattr(system, "device", None) == "cpu":
+        system.set_params(device=choose_device(device))

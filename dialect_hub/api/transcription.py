@@ -4,18 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-import xxhash
-
-from dialect_hub.cache import cache_folder
-from dialect_hub.corpora.columns import PROVENANCE
 from dialect_hub.corpora.paths import require_audio
 from dialect_hub.corpora.schema import Reading
 from dialect_hub.corpora.sources import Data, read_rows, select
 from dialect_hub.corpora.store import dataset_output, open_stored, refuse_overwriting
-from dialect_hub.errors import DialectHubError, some
 from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER
-from dialect_hub.recognizers.recognizer import Provenance, Recognizer
+from dialect_hub.recognizers.recognizer import Recognizer
 from dialect_hub.recognizers.run import transcribe_rows
 
 if TYPE_CHECKING:
@@ -81,29 +75,3 @@ def write_transcriptions(
     if not isinstance(recognizer, Recognizer):
         recognizer = Recognizer(recognizer, **options)
     transcribe_rows(rows, out, recognizer)
-
-
-def transcribe_in_cache(
-    rows: pd.DataFrame, recognizer: Recognizer, reading: Reading
-) -> pd.DataFrame:
-    """Transcribe rows for a job that was given audio. The result is kept for the next such job."""
-    require_audio(rows)
-    identity = ascii((rows["audio"].tolist(), recognizer.provenance))
-    folder = cache_folder("transcriptions") / xxhash.xxh3_64_hexdigest(identity.encode())
-    if unreadable := transcribe_rows(rows, folder, recognizer):
-        reading.left_out["unreadable audio"] += unreadable
-    return read_rows(folder, Reading())
-
-
-def provenance_of(rows: pd.DataFrame) -> Provenance | None:
-    """The recognizer that made these rows, if they say. A mixture is refused."""
-    if not set(PROVENANCE) <= set(rows.columns) or rows["recognizer_digest"].isna().all():
-        return None
-    kinds = rows[list(PROVENANCE)].drop_duplicates("recognizer_digest")
-    if len(kinds) > 1:
-        raise DialectHubError(
-            f"The rows come from different recognizers ({some(kinds['recognizer'])}). "
-            "Transcribe all of them with one."
-        )
-    name, revision, digest, precision = kinds.iloc[0]
-    return Provenance(name, None if pd.isna(revision) else revision, digest, precision)

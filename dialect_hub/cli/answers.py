@@ -6,25 +6,60 @@ import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from dialect_hub.api.identifier import DialectIdentifier, Identification
+from dialect_hub.api.answers import Identification
+from dialect_hub.api.identifier import DialectIdentifier
 from dialect_hub.audio import AUDIO_SUFFIXES
 from dialect_hub.corpora.layouts.files import walk
 from dialect_hub.corpora.tables.cells import read_lines
 from dialect_hub.errors import DialectHubError
 
-_RUNNERS_UP = 2
+_SHOWN = 3
 
 
-def answer_files(identifier: DialectIdentifier, paths: Sequence[Path], as_json: bool) -> bool:
+def print_identifications(
+    identifier: DialectIdentifier,
+    paths: Sequence[Path],
+    as_json: bool,
+    unsure_below: float,
+    running: bool,
+) -> bool:
     """Print a line for each file. Returns whether all of them could be read."""
     readable = True
-    for file, answer in _answers(identifier, list(_expand(paths))):
-        if isinstance(answer, Exception):
-            answer, readable = Identification(None, reason=f"unreadable: {answer}"), False
-        if as_json:
-            line = json.dumps({"file": str(file), **dataclasses.asdict(answer)})
-        else:
-            line = f"{file}: {_describe(answer)}"
+    for file, answer, read in _answers(identifier, paths, unsure_below):
+        readable &= read
+        fields = {"file": str(file), **dataclasses.asdict(answer)}
+        steps = answer.running if running else []
+        if not running:
+            del fields["running"]
+        lines = [
+            f"{step['until_s']:9.1f} s  {step['dialect']} {step['probability']:.0%}"
+            for step in steps
+        ]
+        print(
+            json.dumps(fields) if as_json else "\n".join([f"{file}: {_describe(answer)}", *lines]),
+            flush=True,
+        )
+    return readable
+
+
+def print_verifications(
+    identifier: DialectIdentifier, paths: Sequence[Path], claim: str, as_json: bool
+) -> bool:
+    """Print a line for each file. Returns whether all of them could be read."""
+    readable, claim = True, identifier.dialect_named(claim)
+    for file, answer, read in _answers(identifier, paths, 0):
+        readable &= read
+        found = answer.verify(claim)
+        verdict = f"no answer ({found.reason})"
+        if found.score is not None:
+            verdict = (
+                f"{claim} {'accepted' if found.accepted else 'rejected'} (score {found.score:+.2f})"
+            )
+        line = (
+            json.dumps({"file": str(file), **dataclasses.asdict(found)})
+            if as_json
+            else f"{file}: {verdict}"
+        )
         print(line, flush=True)
     return readable
 
@@ -42,29 +77,37 @@ def _expand(paths: Sequence[Path]) -> Iterator[Path]:
 
 
 def _answers(
-    identifier: DialectIdentifier, files: list[Path]
-) -> Iterator[tuple[Path, Identification | Exception]]:
-    for is_text, run in itertools.groupby(files, lambda file: file.suffix.lower() == ".txt"):
-        group = list(run)
+    identifier: DialectIdentifier, paths: Sequence[Path], unsure_below: float
+) -> Iterator[tuple[Path, Identification, bool]]:
+    """Each file, its answer, and whether it could be read."""
+
+    def from_text(file: Path) -> Identification | Exception:
+        try:
+            lines = read_lines(file)
+        except (OSError, DialectHubError) as error:
+            return error
+        return identifier.identify_transcription(lines, unsure_below=unsure_below)
+
+    for is_text, run in itertools.groupby(
+        list(_expand(paths)), lambda file: file.suffix.lower() == ".txt"
+    ):
+        files = list(run)
         answers = (
-            (_from_text(identifier, file) for file in group)
+            map(from_text, files)
             if is_text
-            else identifier.identify_each(group)
+            else identifier.identify_each(files, unsure_below=unsure_below)
         )
-        yield from zip(group, answers, strict=True)
-
-
-def _from_text(identifier: DialectIdentifier, file: Path) -> Identification | Exception:
-    try:
-        return identifier.identify_transcription(read_lines(file))
-    except (OSError, DialectHubError) as error:
-        return error
+        for file, answer in zip(files, answers, strict=True):
+            if isinstance(answer, Exception):
+                yield file, Identification(None, reason=f"unreadable: {answer}"), False
+            else:
+                yield file, answer, True
 
 
 def _describe(answer: Identification) -> str:
     ranked = [
         f"{dialect} {probability:.0%}" for dialect, probability in answer.probabilities.items()
-    ]
+    ][:_SHOWN]
     if answer.dialect is None:
-        return f"no dialect ({answer.reason})"
-    return f"{ranked[0]} (then {', '.join(ranked[1 : 1 + _RUNNERS_UP])})"
+        return f"unsure ({', '.join(ranked)})" if ranked else f"no dialect ({answer.reason})"
+    return f"{ranked[0]} (then {', '.join(ranked[1:])})"

@@ -1,6 +1,6 @@
 """One thin function for each command. Libraries are imported inside, to keep ``--help`` quick."""
 
-import sys
+import importlib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,13 +13,16 @@ from dialect_hub.cli.options import (
     Columns,
     DataArgument,
     Device,
+    Files,
     Json,
     ModelArgument,
     OwnRecognizer,
     Precision,
     Split,
+    Transcriptions,
     Where,
 )
+from dialect_hub.importing import hidden
 
 app = typer.Typer(
     help="Tell which dialect someone speaks. Start with: dialect-hub demo",
@@ -151,10 +154,14 @@ def transcribe(
 
 @app.command()
 def train(
-    data: DataArgument,
+    data: Transcriptions,
     out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
     system: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, ngram, or the preset thesis.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="auto, ngram, prlm, gmm, gmm-prlm, phone-states, fusion or a preset.",
+        ),
     ] = "auto",
     ngrams: Annotated[str | None, typer.Option(metavar="3,4", help="N-gram lengths.")] = None,
     join: Annotated[
@@ -166,8 +173,8 @@ def train(
         typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, as in C=10."),
     ] = None,
     recognizer: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="For untranscribed audio: " + options.RECOGNIZER_HELP),
+        list[str] | None,
+        typer.Option(metavar="NAME", help="For audio; repeat to fuse. " + options.RECOGNIZER_HELP),
     ] = None,
     precision: Precision = "auto",
     device: Device = "auto",
@@ -187,9 +194,10 @@ def train(
         name: options.setting(value) for name, value in options.pairs(set_, "--set").items()
     }
     dialect_hub.train(
-        data,
+        data[0],
         out,
         system,
+        also=data[1:],
         settings=settings,
         split=split,
         where=where or (),
@@ -204,8 +212,14 @@ def train(
 @app.command()
 def evaluate(
     model: ModelArgument,
-    data: DataArgument,
+    data: Transcriptions,
     join: Annotated[str, typer.Option(metavar="K,K", help="Utterances in a decision.")] = "1,5,20",
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Also self-train on the unlabelled rows.")
+    ] = False,
+    det: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the DET curves: PNG, SVG or PDF.")
+    ] = None,
     allow_seen_speakers: Annotated[
         bool,
         typer.Option("--allow-seen-speakers", help="Accept speakers that the model trained on."),
@@ -219,12 +233,15 @@ def evaluate(
     audio_root: AudioRoots = None,
 ) -> None:
     """Measure a model on speakers that it has not seen."""
-    from dialect_hub.cli.printing import print_evaluation
+    from dialect_hub.cli.printing import named_levels, print_evaluation
 
-    _import_evaluate_without_torch()
+    with hidden("transformers"):  # evaluate wants it for pipelines that this process never uses
+        importlib.import_module("evaluate")
     result = dialect_hub.evaluate(
         dialect_hub.DialectIdentifier.from_pretrained(model, recognizer=recognizer, device=device),
-        data,
+        data[0],
+        also=data[1:],
+        adapt=adapt,
         join=options.numbers(join, "--join"),
         split=split,
         where=where or (),
@@ -233,36 +250,52 @@ def evaluate(
         audio_roots=audio_root or (),
     )
     print_evaluation(result, as_json)
+    if det:
+        from dialect_hub.evaluation.plots import plot_det
+
+        plot_det(named_levels(result), det)
 
 
 @app.command()
 def identify(
     model: ModelArgument,
-    files: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="FILE...", help="Recordings, folders of them, or .txt files of transcriptions."
-        ),
-    ],
+    files: Files,
+    running: Annotated[
+        bool, typer.Option("--running", help="Also give the answer as it develops.")
+    ] = False,
+    unsure_below: Annotated[
+        float, typer.Option(metavar="P", help="Answer unsure below this probability.")
+    ] = 0.0,
     as_json: Json = False,
     recognizer: OwnRecognizer = None,
     device: Device = "auto",
 ) -> None:
     """Tell the dialect of each file."""
-    from dialect_hub.cli.answers import answer_files
+    from dialect_hub.cli.answers import print_identifications
 
     identifier = dialect_hub.DialectIdentifier.from_pretrained(
         model, recognizer=recognizer, device=device
     )
-    if not answer_files(identifier, files, as_json):
+    if not print_identifications(identifier, files, as_json, unsure_below, running):
         raise typer.Exit(1)
 
 
-def _import_evaluate_without_torch() -> None:
-    """``evaluate`` imports transformers if it can, for pipelines that this process never uses."""
-    if "transformers" not in sys.modules:
-        sys.modules["transformers"] = None  # type: ignore[assignment]
-        try:
-            import evaluate  # noqa: F401
-        finally:
-            del sys.modules["transformers"]
+@app.command()
+def verify(
+    model: ModelArgument,
+    files: Files,
+    claim: Annotated[
+        str, typer.Option("--claim", "--dialect", metavar="DIALECT", help="The claimed dialect.")
+    ],
+    as_json: Json = False,
+    recognizer: OwnRecognizer = None,
+    device: Device = "auto",
+) -> None:
+    """Score the claim that each file is in a dialect."""
+    from dialect_hub.cli.answers import print_verifications
+
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(
+        model, recognizer=recognizer, device=device
+    )
+    if not print_verifications(identifier, files, claim, as_json):
+        raise typer.Exit(1)

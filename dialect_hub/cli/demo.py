@@ -31,7 +31,7 @@ def run_demo(out: Path, recognizer: str) -> None:
         ["evaluate", model, phones, "--join", "1,3"],
         ["identify", model, *examples],
     ):
-        arguments = [str(argument) for argument in command]  # type: ignore[attr-defined]
+        arguments = [str(argument) for argument in command]
         log.info("\n$ dialect-hub %s", shlex.join(arguments))
         app(arguments, standalone_mode=False)
     print(

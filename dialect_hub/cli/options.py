@@ -35,8 +35,21 @@ OwnRecognizer = Annotated[
         "--recognizer", metavar="NAME", help="Where the model's recognizer is, if it has moved."
     ),
 ]
+Files = Annotated[
+    list[Path],
+    typer.Argument(
+        metavar="FILE...", help="Recordings, folders of them, or .txt files of transcriptions."
+    ),
+]
+Transcriptions = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="DATA...",
+        help="A dataset, corpus, table or Hub id. More are the same rows by other recognizers.",
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-RECOGNIZER_HELP = "multipa, wav2vec2phoneme, dutch, english, a Hub id or a folder."
+RECOGNIZER_HELP = "multipa, wav2vec2phoneme, dutch, english, pocketsphinx, a Hub id or a folder."
 
 
 def pairs(values: list[str] | None, option: str) -> dict[str, str]:

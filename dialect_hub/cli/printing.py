@@ -41,24 +41,12 @@ def print_evaluation(result: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(result))
         return
-    levels = {f"{k} utterance{'s' * (k != '1')}": level for k, level in result["by_join"].items()}
-    levels |= {
-        name: result[f"by_{name}"] for name in ("recording", "speaker") if result[f"by_{name}"]
-    }
-    print_table(
-        "By amount of speech (95% intervals from resampling speakers)",
-        ["Each decision", "Seconds", "Decisions", "Macro F1", "Accuracy"],
-        [
-            [
-                name,
-                f"{level['mean_duration_s']:.1f}" if level["mean_duration_s"] else "",
-                f"{level['n']:,}",
-                _with_interval(level, "macro_f1"),
-                _with_interval(level, "accuracy"),
-            ]
-            for name, level in levels.items()
-        ],
-    )
+    levels = named_levels(result)
+    _print_levels("By amount of speech (95% intervals from resampling speakers)", levels)
+    if "adapted" in result:
+        _print_levels(
+            "After self-training on the unlabelled test rows", named_levels(result["adapted"])
+        )
     for name, level in list(levels.items())[-1:]:
         dialects = enumerate(zip(result["dialects"], level["confusion_matrix"], strict=True), 1)
         print_table(
@@ -72,6 +60,29 @@ def print_evaluation(result: dict[str, Any], as_json: bool) -> None:
         print(note)
 
 
+def named_levels(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The figures for each amount of speech, under a name for people."""
+    levels = {f"{k} utterance{'s' * (k != '1')}": level for k, level in result["by_join"].items()}
+    levels |= {f"{seconds} s": level for seconds, level in result["by_seconds"].items()}
+    return levels | {
+        name: result[f"by_{name}"] for name in ("recording", "speaker") if result[f"by_{name}"]
+    }
+
+
+def _print_levels(title: str, levels: dict[str, dict[str, Any]]) -> None:
+    rows = [
+        [
+            name,
+            f"{level['n']:,}",
+            _with_interval(level, "macro_f1"),
+            _with_interval(level, "accuracy"),
+            *("" if level[key] is None else f"{level[key]:.3f}" for key in ("eer", "cavg")),
+        ]
+        for name, level in levels.items()
+    ]
+    print_table(title, ["Decided on", "n", "Macro F1", "Accuracy", "EER", "Cavg"], rows)
+
+
 def _with_interval(level: dict[str, Any], name: str) -> str:
     bounds = level[f"{name}_interval"]
-    return f"{level[name]:.3f}" + (f" ({bounds[0]:.2f} to {bounds[1]:.2f})" if bounds else "")
+    return f"{level[name]:.3f}" + (f" ({bounds[0]:.2f}-{bounds[1]:.2f})" if bounds else "")

@@ -6,12 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from dialect_hub.corpora.schema import SPLITS
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.partition import partition
+from dialect_hub.partition import linked, partition
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +87,7 @@ def _divide(rows: pd.DataFrame, shares: Sequence[float], group: str, seed: int) 
     try:
         return partition(
             rows["dialect"],
-            _linked(rows, group),
+            linked(rows, [*_INSEPARABLE, group]),
             shares,
             seed,
             unit if group in rows else "recording",
@@ -99,17 +97,3 @@ def _divide(rows: pd.DataFrame, shares: Sequence[float], group: str, seed: int) 
             f"{error} Add data, leave that dialect out (--where 'dialect!=NAME'), ask for fewer "
             "parts (--ratios 80,0,20), or use the data as a test set only (--split none)."
         ) from error
-
-
-def _linked(rows: pd.DataFrame, group: str) -> NDArray[np.intp]:
-    """Number the sets of rows that hang together through a speaker, a recording or the group."""
-    sets, count = np.arange(len(rows)), len(rows)
-    for column in rows.columns.intersection([*_INSEPARABLE, group]):
-        codes, distinct = pd.factorize(rows[column])
-        known, size = codes >= 0, count + len(distinct)
-        links = sparse.coo_array(
-            (np.ones(known.sum(), bool), (sets[known], count + codes[known])), (size, size)
-        )
-        count, components = connected_components(links, directed=False)
-        sets = components[sets]
-    return sets

@@ -4,8 +4,10 @@ from typing import Any
 
 import pandas as pd
 
+from dialect_hub.evaluation.detection import calibration_error, detection_figures
 from dialect_hub.evaluation.intervals import speaker_intervals
 from dialect_hub.evaluation.trials import Trials
+from dialect_hub.systems.joining import first_rows
 
 
 def summarize(trials: Trials, classes: int) -> dict[str, Any]:
@@ -20,16 +22,18 @@ def summarize(trials: Trials, classes: int) -> dict[str, Any]:
         "macro_f1": figures["macro_f1"],
         "accuracy": figures["accuracy"],
         "n": len(predicted),
-        "rows": int(trials.utterances.sum()),
+        "rows": int(trials.join.nnz),
         "mean_duration_s": None if trials.seconds is None else float(trials.seconds.mean()),
         **speaker_intervals(trials.truth, predicted, trials.speakers, classes),
         "confusion_matrix": figures["confusion_matrix"],
+        "calibration_error": calibration_error(trials.probabilities, trials.truth),
+        **detection_figures(trials.probabilities, trials.truth),
     }
 
 
 def list_speakers(trials: Trials, rows: pd.DataFrame, dialects: list[str]) -> list[dict[str, Any]]:
     """The decision on each speaker who has an id."""
-    names = rows["speaker_id"].to_numpy()[trials.rows]
+    names = rows["speaker_id"].to_numpy()[first_rows(trials.join)]
     return [
         {
             "speaker_id": name,
@@ -39,7 +43,7 @@ def list_speakers(trials: Trials, rows: pd.DataFrame, dialects: list[str]) -> li
             "rows": int(count),
         }
         for name, truth, probabilities, count in zip(
-            names, trials.truth, trials.probabilities, trials.utterances, strict=True
+            names, trials.truth, trials.probabilities, trials.join.sum(axis=1), strict=True
         )
         if isinstance(name, str)
     ]

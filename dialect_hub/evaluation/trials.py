@@ -3,60 +3,72 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from scipy import sparse
 
-from dialect_hub.systems.base import Scores, Statistics, System, speaker_numbers
+from dialect_hub.systems.adaptation import count_batch, self_train
+from dialect_hub.systems.base import Scores, System, speaker_numbers
 from dialect_hub.systems.joining import (
     Numbers,
     chunk_numbers,
     first_rows,
     group_numbers,
     join_matrix,
+    timed_numbers,
 )
+
+SECONDS = (10, 30, 45)
 
 
 class Trials(NamedTuple):
-    """One decision a row: who spoke, their dialect, the probabilities, and the speech joined."""
+    """One decision a row: the rows joined, who spoke, their dialect, and the probabilities."""
 
-    rows: Numbers
+    join: sparse.csr_array
     speakers: Numbers
     truth: Numbers
     probabilities: Scores
-    utterances: NDArray[np.floating]
-    seconds: NDArray[np.floating] | None
+    seconds: Scores | None
 
 
 def run_trials(
-    system: System,
-    rows: pd.DataFrame,
-    statistics: Statistics,
-    truth: Numbers,
-    joins: Sequence[int],
+    system: System, rows: pd.DataFrame, truth: Numbers, joins: Sequence[int]
 ) -> dict[str, Trials]:
-    """Decide on runs of each length in ``joins``, on each ``recording`` and on each ``speaker``.
+    """Decide on runs of each length in ``joins`` and ``SECONDS``, on recordings and on speakers.
 
-    Only rows of one speaker are joined, and a speaker's last, shorter run is left out.
+    Only rows of one speaker are joined, and a speaker's last, shorter run is left out. Amounts
+    of speech that nobody reaches are absent.
     """
-    speakers = speaker_numbers(rows)
+    speakers, statistics = speaker_numbers(rows), system.statistics(rows)
     groups = group_numbers(speakers, truth)
     levels = {str(size): chunk_numbers(groups, size, keep_rest=False) for size in joins}
+    timed = "duration_s" in rows and rows["duration_s"].notna().all()
+    if timed:
+        seconds = rows["duration_s"].to_numpy(float)
+        levels |= {f"{target} s": timed_numbers(groups, seconds, target) for target in SECONDS}
     if "recording_id" in rows:
         levels["recording"] = group_numbers(rows["recording_id"], groups)
     if "speaker_id" in rows:
         levels["speaker"] = groups
-    timed = "duration_s" in rows and rows["duration_s"].notna().all()
     trials = {}
     for name, numbers in levels.items():
-        join = join_matrix(numbers)
-        first = first_rows(join)
-        trials[name] = Trials(
-            first,
-            speakers[first],
-            truth[first],
-            system.probabilities(join @ statistics),
-            join.sum(axis=1),
-            join @ rows["duration_s"].to_numpy(float) if timed else None,
-        )
+        if (join := join_matrix(numbers)).shape[0]:
+            first, probabilities = first_rows(join), system.probabilities(join @ statistics)
+            trials[name] = Trials(
+                join,
+                speakers[first],
+                truth[first],
+                probabilities,
+                join @ seconds if timed else None,
+            )
     return trials
+
+
+def adapt_trials(
+    system: System, rows: pd.DataFrame, trials: dict[str, Trials]
+) -> dict[str, Trials]:
+    """The same decisions after self-training on each level's unlabelled transcriptions."""
+    counts = count_batch(rows[system.columns_])
+    return {
+        name: level._replace(probabilities=self_train(level.probabilities, level.join @ counts))
+        for name, level in trials.items()
+    }

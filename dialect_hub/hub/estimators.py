@@ -6,13 +6,18 @@ trusted beyond those few types.
 """
 
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import skops.io
 
+from dialect_hub.importing import hidden
 from dialect_hub.systems import SYSTEMS, System
+
+# skops lists scikit-learn's estimators by importing all its packages, and this one imports torch.
+with hidden("sklearn.externals.array_api_compat.torch"):
+    import skops.io
 
 MAX_UNPACKED_BYTES = 4 << 30
 _SCALARS = (str, bool, int, float, type(None))
@@ -44,7 +49,7 @@ def _pack(value: Any) -> Any:
         return _pack(
             {"system": value.name, "settings": value.get_params(deep=False), "learned": learned}
         )
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {key: _pack(item) for key, item in value.items()}
     if isinstance(value, list | tuple | range):
         return (list if isinstance(value, list) else tuple)(map(_pack, value))

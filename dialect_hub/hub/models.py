@@ -24,9 +24,14 @@ class Model:
     """A fitted system, what made its transcriptions, and what it was trained on."""
 
     system: System
-    provenance: Provenance | None
+    provenances: list[Provenance]
     speakers: SeenSpeakers
     rows_by_dialect: dict[str, int]
+
+    @property
+    def takes_audio(self) -> bool:
+        """Whether the model alone can go from a recording to an answer."""
+        return bool(self.provenances) or self.system.columns_ == ["cepstra"]
 
 
 def model_output(folder: Path) -> OutputFolder:
@@ -44,15 +49,17 @@ def save_model(model: Model, folder: Path, evaluation: dict[str, Any] | None = N
             "system": model.system.name,
             "file": output.add(output.work / "model.skops"),
             "rows_by_dialect": model.rows_by_dialect,
-            "transcription": model.provenance and dataclasses.asdict(model.provenance),
+            "recognizers": [dataclasses.asdict(made) for made in model.provenances],
             "speakers": dataclasses.asdict(model.speakers),
         }
         header = {
             "library_name": "dialect-hub",
-            "pipeline_tag": "audio-classification" if model.provenance else "text-classification",
+            "pipeline_tag": "audio-classification" if model.takes_audio else "text-classification",
             "tags": ["dialect-identification", "skops"],
         }
-        card = cards.render("model", header, evaluation=evaluation, **vars(model))
+        card = cards.render(
+            "model", header, evaluation=evaluation, takes_audio=model.takes_audio, **vars(model)
+        )
         text = json.dumps(config, indent=1, ensure_ascii=False) + "\n"
         output.commit({"config.json": text, "README.md": card}, "model-*.skops")
 
@@ -74,7 +81,7 @@ def load_model(name: str | Path, revision: str | None = None) -> Model:
             raise ValueError(f"{file.name} does not match its checksum")
         return Model(
             load_system(file),
-            config["transcription"] and Provenance(**config["transcription"]),
+            [Provenance(**made) for made in config["recognizers"]],
             SeenSpeakers(**config["speakers"]),
             config["rows_by_dialect"],
         )
@@ -95,8 +102,8 @@ def _read_config(folder: Path) -> dict[str, Any]:
 def _download(repo_id: str, revision: str | None) -> Path:
     if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo_id) or Path(repo_id).parent.is_dir():
         raise DialectHubError(f"There is no model folder {repo_id}.")
+    from httpx2 import HTTPError
     from huggingface_hub import snapshot_download
-    from huggingface_hub.errors import HTTPError
 
     try:
         patterns = ["config.json", "model-*.skops"]

@@ -18,6 +18,7 @@ SHORT_NAMES = {
     "dutch": "Clementapa/wav2vec2-base-960h-phoneme-reco-dutch",
     "english": "facebook/wav2vec2-base-960h",
 }
+SPHINX = "pocketsphinx"
 DEFAULT_RECOGNIZER = "multipa"
 
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # in the order transformers prefers
@@ -52,6 +53,8 @@ class Checkpoint:
     @classmethod
     def find(cls, name: str | Path, revision: str | None = None) -> "Checkpoint":
         """Look up a short name, a folder or a Hub id, downloading what is missing."""
+        if name == SPHINX:
+            return cls._sphinx()
         name = SHORT_NAMES.get(name, name) if isinstance(name, str) else name
         if Path(name).is_dir():
             folder = Path(name).resolve()
@@ -69,6 +72,21 @@ class Checkpoint:
             raise RecognizerError(name, f"has no readable config.json ({error})") from error
         return cls(name, folder, revision, _digest(folder), config)
 
+    @classmethod
+    def _sphinx(cls) -> "Checkpoint":
+        try:
+            import pocketsphinx
+        except ImportError as error:
+            raise RecognizerError(SPHINX, "needs dialect-hub's [sphinx] extra") from error
+        folder = Path(pocketsphinx.get_model_path("en-us"))
+        return cls(
+            SPHINX,
+            folder,
+            None,
+            content_hash(folder / "en-us/means", folder / "en-us-phone.lm.bin"),
+            {},
+        )
+
     @property
     def is_standard(self) -> bool:
         """Whether it has wav2vec2's own layers, which the int8 and the batched paths rely on."""
@@ -82,9 +100,9 @@ class Checkpoint:
 
 
 def _download(repo_id: str, revision: str | None) -> Path:
+    from httpx2 import HTTPError
     from huggingface_hub import snapshot_download
     from huggingface_hub.constants import HF_HUB_CACHE
-    from huggingface_hub.errors import HTTPError
 
     # A commit never changes, so one that is in the cache needs no word with the Hub.
     cached = Path(HF_HUB_CACHE, f"models--{repo_id.replace('/', '--')}", "snapshots")

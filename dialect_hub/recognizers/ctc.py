@@ -12,7 +12,7 @@ class Frames(NamedTuple):
 
     ids: NDArray[np.integer]
     confidence: NDArray[np.float32]
-    hidden: NDArray[np.float32]
+    hidden: NDArray[np.float32] | None
 
 
 def middle_layers(count: int) -> list[int]:

@@ -64,4 +64,4 @@ def _standardize(
     centred = (values - mean.to(values.dtype)).mul_(mask)
     norm = torch.linalg.vector_norm(centred, dim=1, keepdim=True, dtype=torch.float32)
     scale = weight * torch.rsqrt(norm.square() / count + epsilon)
-    return centred.mul_(scale).add_(bias)  # type: ignore[no-any-return]
+    return centred.mul_(scale).add_(bias)

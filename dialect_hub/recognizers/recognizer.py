@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dialect_hub.errors import DialectHubError
-from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, Checkpoint
+from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, SPHINX, Checkpoint
 from dialect_hub.recognizers.ctc import NO_SPEECH, Transcript
 from dialect_hub.states import pack, pool
 
 if TYPE_CHECKING:
     from dialect_hub.recognizers.int8.network import Int8Network
+    from dialect_hub.recognizers.sphinx import SphinxNetwork
     from dialect_hub.recognizers.torch_network import TorchNetwork
 
 Key = TypeVar("Key")
@@ -41,7 +42,7 @@ class Provenance:
 
 
 class Recognizer:
-    """A CTC checkpoint of the wav2vec2 family.
+    """A CTC checkpoint of the wav2vec2 family, or ``pocketsphinx``.
 
     Parameters
     ----------
@@ -74,6 +75,8 @@ class Recognizer:
             raise DialectHubError(
                 f"The precision is one of {', '.join(PRECISIONS)}, not '{precision}'."
             )
+        if name == SPHINX:  # it has one way to run
+            precision, device = "float32", "cpu"
         self.device = choose_device("cpu" if (precision, device) == ("int8", "auto") else device)
         self.checkpoint = Checkpoint.find(name, revision)
         self.precision = self._choose_precision(precision)
@@ -87,8 +90,12 @@ class Recognizer:
         return Provenance(found.name, found.revision, found.digest, self.precision)
 
     @cached_property
-    def network(self) -> "Int8Network | TorchNetwork":
+    def network(self) -> "Int8Network | SphinxNetwork | TorchNetwork":
         """The loaded weights. A run with nothing left to do never asks for them."""
+        if self.checkpoint.name == SPHINX:
+            from dialect_hub.recognizers.sphinx import SphinxNetwork
+
+            return SphinxNetwork(self.checkpoint.folder)
         if self.precision == "int8":
             from dialect_hub.recognizers.int8.network import Int8Network
 
@@ -116,7 +123,7 @@ class Recognizer:
 
         for key, frames in self.network.run(audible()):
             transcript = vocabulary.decode(frames)
-            if self.states:
+            if self.states and frames.hidden is not None:
                 pooled = pool(frames.ids, frames.hidden, vocabulary.tokens, vocabulary.blank)
                 transcript = transcript._replace(phone_states=pack(pooled))
             yield key, transcript

@@ -2,6 +2,21 @@
 
 from dialect_hub.systems.base import System
 from dialect_hub.systems.catalogue import PRESETS, SYSTEMS, make_system
+from dialect_hub.systems.fusion import FusionSystem
+from dialect_hub.systems.gmm import GMMSystem, GMMTokenSystem
 from dialect_hub.systems.ngram import NGramSystem
+from dialect_hub.systems.phone_states import PhoneStateSystem
+from dialect_hub.systems.prlm import PRLMSystem
 
-__all__ = ["PRESETS", "SYSTEMS", "NGramSystem", "System", "make_system"]
+__all__ = [
+    "PRESETS",
+    "SYSTEMS",
+    "FusionSystem",
+    "GMMSystem",
+    "GMMTokenSystem",
+    "NGramSystem",
+    "PRLMSystem",
+    "PhoneStateSystem",
+    "System",
+    "make_system",
+]

@@ -1,6 +1,6 @@
 """The contract that every system keeps."""
 
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.systems.joining import Numbers, group_numbers
 
-Statistics = sparse.csr_array
+Statistics: TypeAlias = sparse.csr_array
 Scores = NDArray[np.floating]
 
 
@@ -36,19 +36,20 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """What the command line and stored models call this system."""
 
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Train. ``groups`` gives each row's speaker, by default from X; only their rows are joined."""
+        """Train. ``groups`` gives each row's speaker; by default X's ``speaker_id`` does."""
         rows, labels = as_rows(X), np.asarray(y)
         if len(rows) != len(labels):
             raise DialectHubError(f"There are {len(rows)} rows but {len(labels)} labels.")
         numbers, classes = pd.factorize(labels, sort=True)
         if len(classes) < 2 or (numbers < 0).any():
             raise DialectHubError(
-                f"Training needs a label on every row and at least two dialects; found {some(classes) or 'none'}."
+                "Training needs a label on every row and at least two dialects; "
+                f"found {some(classes) or 'none'}."
             )
         self.classes_ = np.array(classes.tolist())
         self.columns_ = self.reads(rows)
         speakers = speaker_numbers(rows) if groups is None else group_numbers(groups)
-        self._fit(self.checked(rows), numbers, group_numbers(speakers, numbers))
+        self._fit(self.checked(rows), numbers, speakers)
         return self
 
     def statistics(self, X: Any) -> Statistics:
@@ -69,13 +70,18 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores = self.scores(statistics)
         return softmax(scores, axis=1) if len(scores) else scores
 
+    def amounts(self, statistics: Statistics) -> Scores:
+        """How much speech each row of statistics stands for, in the system's own unit."""
+        return statistics[:, [0]].toarray()[:, 0]
+
     def predict_proba(self, X: Any) -> Scores:
         """Each dialect's probability for each utterance alone."""
         return self.probabilities(self.statistics(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most likely dialect of each utterance alone."""
-        return self.classes_[self.predict_proba(X).argmax(axis=1)]  # type: ignore[no-any-return]
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
 
     def reads(self, rows: pd.DataFrame) -> list[str]:
         """The columns that this system would train on."""
@@ -105,7 +111,7 @@ def as_rows(X: Any, column: str = "phones") -> pd.DataFrame:
     if isinstance(X, pd.DataFrame):
         return X
     if hasattr(X, "to_pandas"):
-        return X.to_pandas()  # type: ignore[no-any-return]
+        return X.to_pandas()
     if isinstance(X, str):
         raise DialectHubError("Give a list of transcriptions, not one string.")
     return pd.DataFrame({column: pd.Series(list(X), dtype="str")})

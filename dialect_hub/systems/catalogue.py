@@ -1,23 +1,63 @@
-"""Systems by name."""
+"""Systems and presets by name."""
 
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+from sklearn.base import clone
+
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.systems.base import System
+from dialect_hub.systems.fusion import FusionSystem
+from dialect_hub.systems.fusion.members import transcription_columns
+from dialect_hub.systems.gmm import GMMSystem, GMMTokenSystem
 from dialect_hub.systems.ngram import NGramSystem
+from dialect_hub.systems.phone_states import PhoneStateSystem
+from dialect_hub.systems.prlm import PRLMSystem
+from dialect_hub.systems.textual import TextualSystem
 
-SYSTEMS: dict[str, type[System]] = {system.name: system for system in (NGramSystem,)}
+SYSTEMS: dict[str, type[System]] = {
+    system.name: system
+    for system in (
+        NGramSystem,
+        PRLMSystem,
+        GMMSystem,
+        GMMTokenSystem,
+        PhoneStateSystem,
+        FusionSystem,
+    )
+}
 
+# Bolliger and Waldburger's best model, and the five classifiers of their table 4.
 _THESIS = {"sublinear": False, "min_count": 1, "balanced": False, "intercept": True}
+_TABLE_4 = _THESIS | {"ngrams": (3,), "join": 10, "tfidf": False}
+_FOREST = {"n_estimators": 1000, "min_samples_split": 5, "min_samples_leaf": 2}
+_XGBOOST = {
+    "n_estimators": 1000,
+    "max_depth": 3,
+    "min_child_weight": 2,
+    "learning_rate": 0.5,
+    "reg_lambda": 1,
+    "reg_alpha": 7,
+}
 PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
-    "auto": ("ngram", {}),
+    "auto": ("fusion", {}),
     "thesis": ("ngram", _THESIS | {"ngrams": (3, 4), "join": 8, "C": 100.0}),
+    "thesis-naive-bayes": (
+        "ngram",
+        _TABLE_4 | {"classifier": "naive-bayes", "join": 1, "options": {"alpha": 0.8}},
+    ),
+    "thesis-logistic": ("ngram", _TABLE_4 | {"join": 15, "C": 100.0}),
+    "thesis-svm": ("ngram", _TABLE_4 | {"classifier": "svm", "C": 1.0}),
+    "thesis-forest": ("ngram", _TABLE_4 | {"classifier": "forest", "seed": 42, "options": _FOREST}),
+    "thesis-xgboost": ("ngram", _TABLE_4 | {"classifier": "xgboost", "options": _XGBOOST}),
+    "sandberg-gmm": ("gmm", {"universal": False, "components": 6, "features": "mfcc"}),
+    "gmm-backend": ("fusion", {"systems": (GMMSystem(),), "backend": "gaussian"}),
 }
 
 
 def make_system(name: str, settings: Mapping[str, Any] | None = None) -> System:
-    """A system or a preset, with some settings changed."""
+    """A system or a preset, with some settings changed. ``options.x`` sets one of the options."""
     kind, preset = PRESETS.get(name, (name, {}))
     if kind not in SYSTEMS:
         raise DialectHubError(
@@ -26,19 +66,37 @@ def make_system(name: str, settings: Mapping[str, Any] | None = None) -> System:
     system = SYSTEMS[kind](**preset)
     defaults = system.get_params(deep=False)
     for key, value in (settings or {}).items():
+        if key.startswith("options.") and isinstance(system, NGramSystem):
+            key, value = "options", {**(system.options or {}), key.removeprefix("options."): value}
         if key not in defaults:
-            raise DialectHubError(f"{name} has no setting '{key}'. It has {some(defaults, 30)}.")
+            raise DialectHubError(
+                f"{name} has no setting '{key}'; it has {some(defaults, 30)}. "
+                "N-gram settings need --system ngram."
+            )
         system.set_params(**{key: _like(defaults[key], value, key)})
     return system
 
 
+def in_parallel(system: System, rows: pd.DataFrame) -> System:
+    """Where rows hold several recognizers' phones, a copy of a textual system for each, fused."""
+    columns = transcription_columns(rows)
+    if len(columns) < 2 or not isinstance(system, TextualSystem) or system.column:
+        return system
+    return FusionSystem(systems=tuple(clone(system).set_params(column=name) for name in columns))
+
+
 def _like(default: Any, value: Any, key: str) -> Any:
-    """Check that a value is of its default's kind. One number serves for a list of one."""
+    """Check that a value is of its default's kind. One item serves for a list of one."""
     if isinstance(default, tuple):
         items = value if isinstance(value, list | tuple) else [value]
-        return tuple(_like(default[0], item, key) for item in items) if default else tuple(items)
+        if key == "systems":
+            return tuple(
+                item if isinstance(item, System) else make_system(str(item)) for item in items
+            )
+        return tuple(_like(default[0], item, key) for item in items)
     if (
         default is None
+        or key == "options"
         or type(value) is type(default)
         or (type(default), type(value)) == (float, int)
     ):

@@ -17,7 +17,7 @@ def group_numbers(*columns: ArrayLike) -> Numbers:
     """
     combined: Any = 0
     for column in columns:
-        codes = pd.factorize(pd.Series(column))[0]  # type: ignore[arg-type]
+        codes = pd.factorize(pd.Series(column))[0]
         codes = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
         combined = pd.factorize(combined * 2 * len(codes) + codes)[0]
     return np.asarray(combined, np.intp)
@@ -36,13 +36,34 @@ def chunk_numbers(groups: Numbers, size: int, keep_rest: bool) -> Numbers:
     return np.where(chunk < chunks[groups], (np.cumsum(chunks) - chunks)[groups] + chunk, -1)
 
 
-def join_matrix(numbers: Numbers) -> sparse.csr_array:
-    """``join_matrix(numbers) @ statistics`` adds up the rows that share a number; -1 is left out."""
+def join_matrix(numbers: Numbers, size: int | None = None) -> sparse.csr_array:
+    """``join_matrix(numbers) @ statistics`` adds rows that share a number; -1 is left out."""
     rows = np.flatnonzero(numbers >= 0).astype(np.int32)
-    shape = numbers.max(initial=-1) + 1, len(numbers)
+    shape = numbers.max(initial=-1) + 1 if size is None else size, len(numbers)
     return sparse.csr_array(
         (np.ones(len(rows), np.float32), (numbers[rows].astype(np.int32), rows)), shape
     )
+
+
+def training_joins(speakers: Numbers, size: int, repeats: int, seed: int) -> sparse.csr_array:
+    """Each speaker's rows joined in order, and ``repeats`` more times in a random order."""
+    joins, random = (
+        [join_matrix(chunk_numbers(speakers, size, keep_rest=True))],
+        np.random.default_rng(seed),
+    )
+    for _ in range(repeats):
+        order, numbers = random.permutation(len(speakers)), np.empty(len(speakers), np.intp)
+        numbers[order] = chunk_numbers(speakers[order], size, keep_rest=True)
+        joins.append(join_matrix(numbers))
+    return sparse.vstack(joins, format="csr")
+
+
+def timed_numbers(groups: Numbers, seconds: NDArray[np.floating], target_s: float) -> Numbers:
+    """Number runs of about ``target_s`` within each group. Runs over a quarter off get -1."""
+    middle = pd.Series(seconds).groupby(groups).cumsum().to_numpy() - seconds / 2
+    runs = group_numbers(groups, middle // target_s)
+    fits = np.abs(np.bincount(runs, seconds) / target_s - 1) <= 0.25
+    return np.where(fits, np.cumsum(fits) - 1, -1)[runs]
 
 
 def first_rows(join: sparse.csr_array) -> Numbers:

@@ -1,10 +1,11 @@
 """What the systems that read transcriptions share."""
 
+import numpy as np
 import pandas as pd
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems.base import System, check_setting
-from dialect_hub.systems.tokens import Tokens, tokenize
+from dialect_hub.systems.tokens import BOUNDARY_SYMBOL, Tokens, tokenize
 
 _ENOUGH_TO_JUDGE = 50
 
@@ -15,9 +16,9 @@ class TextualSystem(System):
     Attributes
     ----------
     unit_ : str
-        ``phones`` or ``characters``.
-    symbols_ : list of str
-        The phones or characters seen in training.
+        ``phones``, ``characters`` or ``words``.
+    symbols_ : ndarray of str
+        The units seen in training.
     """
 
     unit: str
@@ -30,20 +31,20 @@ class TextualSystem(System):
         return found[:1] or ["phones"]
 
     def _learn_tokens(self, rows: pd.DataFrame) -> Tokens:
-        valid = self.unit in ("auto", "phones", "characters")
-        check_setting(self, "unit", valid, "auto, phones or characters")
+        valid = self.unit in ("auto", *BOUNDARY_SYMBOL)
+        check_setting(self, "unit", valid, "auto, phones, characters or words")
         usual = "characters" if self.columns_ == ["text"] else "phones"
         self.unit_ = usual if self.unit == "auto" else self.unit
         tokens = tokenize(rows[self.columns_[0]], self.unit_)
-        self.symbols_ = tokens.symbols
+        self.symbols_ = np.array(tokens.symbols)
         return tokens
 
     def _tokens(self, rows: pd.DataFrame) -> Tokens:
-        tokens = tokenize(rows[self.columns_[0]], self.unit_, self.symbols_)
+        tokens = tokenize(rows[self.columns_[0]], self.unit_, self.symbols_.tolist())
         unknown, known = (tokens.ids < 0).sum(), (tokens.ids > 0).sum()
-        if unknown > max(known, _ENOUGH_TO_JUDGE):
+        if self.unit_ != "words" and unknown > max(known, _ENOUGH_TO_JUDGE):
             raise DialectHubError(
-                f"{unknown / (unknown + known):.0%} of these {self.unit_} are unknown to the model. "
-                "Use the recognizer or the spelling that it was trained on."
+                f"{unknown / (unknown + known):.0%} of these {self.unit_} are unknown to the "
+                "model. Use the recognizer or the spelling that it was trained on."
             )
         return tokens

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 BOUNDARY = 0
 """The number of the symbol between words, and at both ends of every utterance."""
 
-BOUNDARY_SYMBOL = {"phones": "|", "characters": " "}
+BOUNDARY_SYMBOL = {"phones": "|", "characters": " ", "words": " "}
 
 
 class Tokens(NamedTuple):
@@ -23,14 +23,14 @@ class Tokens(NamedTuple):
 
 
 def tokenize(lines: "pd.Series[Any]", unit: str, symbols: list[str] | None = None) -> Tokens:
-    """Split into phones (at spaces) or characters, numbered by ``symbols`` or by a new list.
+    """Split into characters, or at spaces, and number the parts by ``symbols`` or a new list.
 
     Case is kept, and composed and decomposed letters are the same. A row begins and ends with
     one boundary, unless it has nothing else: then it is empty.
     """
     array = pa.chunked_array(pa.array(lines.fillna(""), pa.large_string())).combine_chunks()
     words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.utf8_normalize(array, "NFC")))
-    codes, offsets, found = _phones(words) if unit == "phones" else _characters(words)
+    codes, offsets, found = _characters(words) if unit == "characters" else _spaced(words)
     boundary = BOUNDARY_SYMBOL[unit]
     if symbols is None:
         symbols = [boundary, *sorted(set(found) - {boundary, ""})]
@@ -48,7 +48,7 @@ def tokenize(lines: "pd.Series[Any]", unit: str, symbols: list[str] | None = Non
     return Tokens(ids[keep], np.concatenate([[0], np.cumsum(lengths + (lengths > 0))]), symbols)
 
 
-def _phones(words: pa.Array) -> tuple[NDArray[np.integer], NDArray[np.int64], list[str]]:
+def _spaced(words: pa.Array) -> tuple[NDArray[np.integer], NDArray[np.int64], list[str]]:
     encoded = words.flatten().dictionary_encode()
     offsets = words.offsets.to_numpy().astype(np.int64)
     return encoded.indices.to_numpy(), offsets, encoded.dictionary.to_pylist()

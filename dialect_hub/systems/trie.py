@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from dialect_hub.systems.tokens import BOUNDARY, Tokens
 
 Keys = NDArray[np.int64]
+LONGEST_NGRAM = 12
 _DENSE_UP_TO = 1 << 24
 
 

@@ -109,4 +109,4 @@ def _cantons(tables: list[pd.DataFrame], places: pd.DataFrame | None) -> dict[st
     )
     pairs = pairs.drop_duplicates().drop_duplicates("postal_code", keep=False)
     listed = {} if places is None else places["canton"].dropna().to_dict()
-    return {**listed, **dict(zip(pairs["postal_code"], pairs["canton"], strict=True))}  # type: ignore[dict-item]
+    return {**listed, **dict(zip(pairs["postal_code"], pairs["canton"], strict=True))}

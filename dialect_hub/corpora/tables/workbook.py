@@ -1,9 +1,10 @@
 """Spreadsheets: xlsx, xls and ods."""
 
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from dialect_hub.corpora.tables.cells import (
     HEADER_WITHIN_ROWS,
@@ -20,7 +21,9 @@ def read_workbook(path: Path, known: frozenset[str]) -> pd.DataFrame:
     try:
         with CalamineWorkbook.from_path(path) as book:
             sheets = {
-                name: book.get_sheet_by_name(name).to_python(skip_empty_area=False)
+                name: _cells(
+                    book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
+                )
                 for name in book.sheet_names
             }
     except CalamineError as error:
@@ -43,3 +46,12 @@ def read_workbook(path: Path, known: frozenset[str]) -> pd.DataFrame:
     header, *rows = ([as_text(cell) for cell in row] for row in sheets[name][start:])
     numbers = range(start + 2, start + 2 + len(rows))
     return tidy(pd.DataFrame(rows, index=numbers, columns=range(len(header))), header)
+
+
+def _cells(sheet: CalamineSheet) -> list[list[Any]]:
+    """A cell that is merged over several rows, as a dialect or a speaker often is, fills them all."""
+    rows = sheet.to_python(skip_empty_area=False)
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            row[left : left + 1] = rows[top][left : left + 1]
+    return rows

@@ -22,7 +22,8 @@ def babble(seconds: float, seed: int) -> NDArray[np.float32]:
         length = int(random.uniform(0.08, 0.25) * _RATE)
         kind = random.choice(["vowel", "fricative", "pause"], p=[0.6, 0.25, 0.15])
         if kind == "vowel":
-            cycles = np.cumsum(np.linspace(*pitch * random.uniform(0.85, 1.15, 2), length)) / _RATE
+            start, end = pitch * random.uniform(0.85, 1.15, 2)
+            cycles = np.cumsum(np.linspace(start, end, length)) / _RATE
             source = np.diff(np.floor(cycles), prepend=0)
             formants = random.uniform([250, 800, 2_200, 3_300], [800, 2_200, 3_000, 4_000])
             phone = _resonate(source, formants, 80, bandwidth) * random.uniform(0.3, 1)

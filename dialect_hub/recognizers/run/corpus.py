@@ -7,6 +7,7 @@ import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,15 @@ from dialect_hub.corpora.store import (
 from dialect_hub.errors import DialectHubError
 from dialect_hub.hub.folders import OutputFolder
 from dialect_hub.recognizers.recognizer import Recognizer
-from dialect_hub.recognizers.run.jobs import Clip, Failure, Place, by_file, decode_files, plan
+from dialect_hub.recognizers.run.jobs import (
+    Clip,
+    Failure,
+    Place,
+    by_file,
+    decode_files,
+    plan,
+    recording_ids,
+)
 from dialect_hub.recognizers.run.journal import PIECES, Journal, JournalWriter
 from dialect_hub.recognizers.team import Team, own_cores
 
@@ -92,7 +101,7 @@ def _work(
     reasons: dict[str, str] = {}
     workers = min(own_cores() - 1, _MOST_DECODERS, len(files)) if recognizer.device == "cuda" else 0
     _ = recognizer.network  # loaded first, so that the estimate of time left starts clean
-    progress = tqdm(
+    progress: Any = tqdm(
         total=sum(clips[0].size for clips in files) + 1,
         desc="Transcribing",
         bar_format="{desc} {percentage:3.0f}% |{bar:24}| {elapsed} gone, {remaining} left",
@@ -154,7 +163,7 @@ def _finish(
             )
             yield _join(carried.take(part["index"].to_numpy()), stored, part, recognizer)
 
-    names = rows["recording_id"].fillna(rows["id"]) if "recording_id" in rows else _recordings(rows)
+    names = recording_ids(rows)
     rest = rows.drop(columns=["id", "recording_id", *PIECES.names, *PROVENANCE], errors="ignore")
     carried = to_arrow(pd.concat([rows["id"], names.rename("recording_id"), rest], axis=1))
     write_dataset(output, chunks(), {"provenance": recognizer.provenance}, skipped)
@@ -170,14 +179,6 @@ def _finish(
             "Unreadable clips: %d, listed in %s.", len(skipped), output.path / "skipped.jsonl"
         )
     return len(skipped)
-
-
-def _recordings(rows: pd.DataFrame) -> "pd.Series[str]":
-    """Stretches of one file share the id of the first of them."""
-    if "start_s" not in rows:
-        return rows["id"]
-    file = [rows[name] for name in ("audio", "channel") if name in rows]
-    return rows["id"].groupby(file, dropna=False).transform("first")
 
 
 def _join(

@@ -57,7 +57,7 @@ def plan(rows: pd.DataFrame, settings: str) -> list[Clip]:
     def column(name: str) -> Iterable[Any]:
         if name not in rows:
             return itertools.repeat(None)
-        return rows[name].astype(object).where(rows[name].notna(), None).tolist()  # type: ignore[no-any-return]
+        return rows[name].astype(object).where(rows[name].notna(), None).tolist()
 
     clips, whole = [], Span()
     for path, channel, start_s, duration_s in zip(
@@ -80,6 +80,15 @@ def plan(rows: pd.DataFrame, settings: str) -> list[Clip]:
         )
         clips.append(Clip(path or "", channel, span, key, state[0]))
     return clips
+
+
+def recording_ids(rows: pd.DataFrame) -> "pd.Series[str]":
+    """The given ones, or else the row's id. Stretches of one file share the id of the first."""
+    ids = rows["id"]
+    if "start_s" in rows:
+        file = [rows[name] for name in ("audio", "channel") if name in rows]
+        ids = ids.groupby(file, dropna=False).transform("first")
+    return rows["recording_id"].fillna(ids) if "recording_id" in rows else ids
 
 
 def by_file(clips: Iterable[Clip]) -> list[list[Clip]]:

@@ -8,6 +8,7 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 
 from dialect_hub.systems import trie
+from dialect_hub.systems.joining import Numbers, first_rows, join_matrix
 from dialect_hub.systems.tokens import Tokens
 
 
@@ -33,16 +34,41 @@ def count_ngrams(
     return sparse.csr_array((np.ones(len(indices), np.float32), indices, ends), shape)
 
 
+def add_repeats(counts: sparse.csr_array) -> sparse.csr_array:
+    """Store each n-gram once in a row. A product does that quicker than sorting."""
+    return sparse.eye_array(counts.shape[0], dtype=np.float32, format="csr") @ counts
+
+
 def inverse_document_frequency(counts: sparse.csr_array) -> NDArray[np.float32]:
     """Smoothed idf, as scikit-learn defines it. Each n-gram is stored once in a row."""
     documents = np.bincount(counts.indices, minlength=counts.shape[1])
     return np.asarray(np.log((1 + counts.shape[0]) / (1 + documents)) + 1, np.float32)
 
 
-def weigh(counts: sparse.csr_array, idf: NDArray[np.float32], sublinear: bool) -> sparse.csr_array:
-    """Tf-idf with unit length. Each n-gram is stored once in a row."""
+def stability(counts: sparse.csr_array, speakers: Numbers, labels: Numbers) -> NDArray[np.float32]:
+    """The root of each n-gram's F ratio, on the roots of the speakers' relative frequencies.
+
+    A topic or a name that one speaker keeps repeating gets little weight. All weights are 1
+    unless speakers have several examples each, and dialects several speakers.
+    """
+    by_speaker = join_matrix(speakers)
+    dialects = join_matrix(labels[first_rows(by_speaker)])
+    if not 2 * dialects.shape[0] <= by_speaker.shape[0] <= len(speakers) / 2:
+        return np.ones(counts.shape[1], np.float32)
+    shares = normalize(by_speaker @ counts, "l1").astype(float)
+    sizes, squares = dialects.sum(axis=1), shares.sum(axis=0)
+    means = (dialects @ shares.sqrt()).toarray() / sizes[:, None]
+    within = np.maximum(squares - sizes @ means**2, 0) / (sizes.sum() - len(sizes))
+    ratio = means.var(axis=0) / (within + np.median(squares) / sizes.sum() + 1e-12)
+    return np.sqrt(ratio + 1e-6, dtype=np.float32)
+
+
+def weigh(
+    counts: sparse.csr_array, idf: NDArray[np.float32], sublinear: bool, unit_length: bool
+) -> sparse.csr_array:
+    """Tf-idf vectors. Each n-gram is stored once in a row."""
     values = 1 + np.log(counts.data) if sublinear else counts.data
     weighted = sparse.csr_array(
         (values * idf[counts.indices], counts.indices, counts.indptr), counts.shape
     )
-    return normalize(weighted, copy=False) if min(counts.shape) else weighted
+    return normalize(weighted, copy=False) if unit_length and min(counts.shape) else weighted

@@ -1,0 +1,145 @@
+"""Giving rows the columns that a system reads: phones from each recognizer, and cepstra."""
+
+import logging
+import tempfile
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import xxhash
+
+from dialect_hub.audio.cepstra import COEFFICIENTS, mfcc
+from dialect_hub.cache import cache_folder
+from dialect_hub.corpora.columns import PROVENANCE
+from dialect_hub.corpora.paths import require_audio
+from dialect_hub.corpora.schema import Reading, require
+from dialect_hub.corpora.sources import read_rows
+from dialect_hub.errors import DialectHubError, some
+from dialect_hub.recognizers.recognizer import Provenance, Recognizer
+from dialect_hub.recognizers.run import transcribe_rows
+from dialect_hub.recognizers.run.jobs import Failure, by_file, decode_files, plan, recording_ids
+
+log = logging.getLogger(__name__)
+
+
+class Wanted(NamedTuple):
+    """A recognizer whose phones are needed, and how to load it if no table has them."""
+
+    provenance: Provenance
+    load: Callable[[], Recognizer]
+
+
+def phones_column(position: int) -> str:
+    """``phones`` for a model's first recognizer, then ``phones_2`` and so on."""
+    return f"phones_{position + 1}" if position else "phones"
+
+
+def provenance_of(rows: pd.DataFrame) -> Provenance | None:
+    """The recognizer that made these rows, if they say. A mixture is refused."""
+    if not set(PROVENANCE) <= set(rows.columns) or rows["recognizer_digest"].isna().all():
+        return None
+    kinds = rows[list(PROVENANCE)].drop_duplicates("recognizer_digest")
+    if len(kinds) > 1:
+        raise DialectHubError(
+            f"The rows come from different recognizers ({some(kinds['recognizer'])}). "
+            "Transcribe all of them with one."
+        )
+    name, revision, digest, precision = kinds.iloc[0]
+    return Provenance(name, None if pd.isna(revision) else revision, digest, precision)
+
+
+def with_phones(
+    rows: pd.DataFrame, others: Sequence[pd.DataFrame], wanted: Sequence[Wanted], reading: Reading
+) -> pd.DataFrame:
+    """Add each recognizer's phones: from the rows, from another table, or else from the audio."""
+    tables = {
+        made.recognizer_digest: table for table in [*others, rows] if (made := provenance_of(table))
+    }
+    own = provenance_of(rows)
+    for position, (provenance, load) in enumerate(wanted):
+        table = tables.get(provenance.recognizer_digest)
+        if not position and (own is None or own.recognizer_digest != provenance.recognizer_digest):
+            rows = _transcribe_in_cache(rows, load(), reading)
+        elif position:
+            table = _transcribe_in_cache(rows, load(), Reading()) if table is None else table
+            rows = beside(rows, table, phones_column(position), reading)
+    return rows
+
+
+def beside(rows: pd.DataFrame, table: pd.DataFrame, column: str, reading: Reading) -> pd.DataFrame:
+    """Put another table's phones into a column, matching rows by id."""
+    require(table, "phones", "A further transcription")
+    places = pd.Index(table["id"]).get_indexer(pd.Index(rows["id"]))
+    if (places < 0).all():
+        raise DialectHubError("The transcriptions share no id. Make them all from the same data.")
+    rows = rows.assign(**{column: table["phones"].array.take(places)})
+    return reading.drop(rows, places < 0, "absent from a further transcription")
+
+
+def with_cepstra(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """Cut the rows as ``transcribe`` does, and add each piece's cepstra, which lie in a temporary file."""
+    require_audio(rows)
+    clips, pieces, failed, frames = plan(rows, "cepstra"), [], {}, 0
+    log.info("Computing the cepstra of %s clips.", f"{len(clips):,}")
+    with tempfile.TemporaryFile(dir=cache_folder("cepstra")) as file:
+        for item in decode_files(by_file(clips)):
+            if isinstance(item, Failure):
+                failed[item.audio_key] = item.reason
+                continue
+            place, samples = item
+            count = (
+                0
+                if samples is None
+                else file.write(mfcc(samples).astype("f2").tobytes()) // (2 * COEFFICIENTS)
+            )
+            pieces.append(
+                (place.audio_key, place.start_s, place.duration_s, frames, frames + count)
+            )
+            frames += count
+        file.write(bytes(2 * COEFFICIENTS))  # an empty file cannot be mapped
+        file.flush()
+        stored = np.asarray(np.memmap(file, "f2", "r")).reshape(-1, COEFFICIENTS)
+    rows = rows.assign(recording_id=recording_ids(rows), audio_key=[clip.key for clip in clips])
+    unreadable = rows["audio_key"].isin(failed)
+    for path, key in rows.loc[unreadable, ["audio", "audio_key"]][:10].itertuples(index=False):
+        log.warning("Skipped %s: %s.", path, failed[key])
+    rows = reading.drop(rows, unreadable, "unreadable audio")
+    found = pd.DataFrame(
+        [piece[:3] for piece in pieces], columns=["audio_key", "start_s", "duration_s"]
+    )
+    found["cepstra"] = pd.Series([stored[start:stop] for *_, start, stop in pieces], dtype=object)
+    return rows.drop(columns=["start_s", "duration_s"], errors="ignore").merge(
+        found, on="audio_key"
+    )
+
+
+def labelled(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+    """The rows that have a dialect."""
+    require(rows, "dialect", "Training or evaluating")
+    return reading.drop(rows, rows["dialect"].isna(), "no dialect")
+
+
+def with_speech(rows: pd.DataFrame, columns: Sequence[str], reading: Reading) -> pd.DataFrame:
+    """The rows in which each of these columns holds something."""
+    empty = np.zeros(len(rows), bool)
+    for name in columns:
+        if name == "cepstra":
+            empty |= rows[name].map(len) == 0
+        elif name == "phone_states":
+            empty |= rows[name].isna()
+        else:
+            empty |= rows[name].fillna("").str.strip("| ") == ""
+    return reading.drop(rows, empty, "no speech or an empty transcription")
+
+
+def _transcribe_in_cache(
+    rows: pd.DataFrame, recognizer: Recognizer, reading: Reading
+) -> pd.DataFrame:
+    """The result is kept, so that the next job on the same audio finds it done."""
+    require_audio(rows)
+    identity = ascii((rows["audio"].tolist(), recognizer.provenance))
+    folder = cache_folder("transcriptions") / xxhash.xxh3_64_hexdigest(identity.encode())
+    if unreadable := transcribe_rows(rows, folder, recognizer):
+        reading.left_out["unreadable audio"] += unreadable
+    return read_rows(folder, Reading())

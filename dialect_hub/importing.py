@@ -1,0 +1,18 @@
+"""Importing a library without the heavy one that it would pull in and never use."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+
+
+@contextlib.contextmanager
+def hidden(module: str) -> Iterator[None]:
+    """Make a module look absent for a moment, unless it is loaded already."""
+    if module in sys.modules:
+        yield
+        return
+    sys.modules[module] = None  # type: ignore[assignment]
+    try:
+        yield
+    finally:
+        del sys.modules[module]

@@ -1,0 +1,113 @@
+"""Back ends: from held-out scores to calibrated ones.
+
+Scores have shape (decisions, systems, dialects). Each system's are first divided by their usual
+spread at that amount of speech. What a back end learns varies linearly between a few knots on
+the log of the amount, and stays constant beyond them.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import optimize
+from scipy.special import log_softmax
+
+from dialect_hub.systems.base import Scores
+from dialect_hub.systems.joining import Numbers
+
+Arrays = dict[str, NDArray[Any]]
+BACKENDS = ("logistic", "gaussian")
+_KNOT_SPACING = np.log(4)
+_WEIGHT_PENALTY, _ROUGHNESS_PENALTY, _BIAS_PENALTY = 0.2, 2.0, 3.0
+
+
+def fit_backend(
+    kind: str, scores: Scores, amounts: Scores, labels: Numbers, weights: Scores, speakers: int
+) -> Arrays:
+    """``weights`` say how much each decision counts, and ``speakers`` how far to trust them all."""
+    weights, logs = weights / weights.sum(), np.log1p(amounts)
+    low, high = np.percentile(logs, [1, 99.5])
+    knots = np.linspace(low, high + 1e-6, max(2, round((high - low) / _KNOT_SPACING) + 1))
+    terms = np.column_stack([np.ones(len(logs)), logs - logs.mean()])
+    growth = np.linalg.lstsq(terms, np.log(scores.std(axis=2) + 1e-9), rcond=1e-2)[0]
+    growth[0] -= growth[1] * logs.mean()
+    arrays = {"knots": knots, "growth": growth}
+    scaled, basis = _prepare(arrays, scores, amounts)
+    fit = _fit_logistic if kind == "logistic" else _fit_gaussian
+    return arrays | fit(scaled, basis, labels, weights, speakers)
+
+
+def apply_backend(kind: str, arrays: Arrays, scores: Scores, amounts: Scores) -> Scores:
+    """Calibrated scores, of shape (decisions, dialects)."""
+    scaled, basis = _prepare(arrays, scores, amounts)
+    if kind == "logistic":
+        return _combine(scaled, basis, arrays["weights"], arrays["bias"])
+    return (
+        np.einsum("nb,bnk->nk", basis, scaled.reshape(len(scaled), -1) @ arrays["weights"])
+        + basis @ arrays["bias"]
+    )
+
+
+def _prepare(arrays: Arrays, scores: Scores, amounts: Scores) -> tuple[Scores, Scores]:
+    logs, knots = np.log1p(amounts), arrays["knots"]
+    spread = np.exp(arrays["growth"][0] + np.outer(logs, arrays["growth"][1]))
+    basis = np.column_stack([np.interp(logs, knots, corner) for corner in np.eye(len(knots))])
+    return (scores - scores.mean(axis=2, keepdims=True)) / spread[:, :, None], basis
+
+
+def _combine(scaled: Scores, basis: Scores, weights: Scores, bias: Scores) -> Scores:
+    return np.einsum("ns,nsk->nk", basis @ weights, scaled) + basis @ bias
+
+
+def _fit_logistic(
+    scaled: Scores, basis: Scores, labels: Numbers, shares: Scores, speakers: int
+) -> Arrays:
+    """A weight for each system and a bias for each dialect, by penalized cross-entropy."""
+    (_, systems, dialects), knots = scaled.shape, basis.shape[1]
+    # As in Platt's method: a few speakers without an error do not justify certainty.
+    doubt = 1 / (speakers + 2)
+    targets = np.eye(dialects)[labels] * (1 - doubt) + doubt / dialects
+    steps = np.diff(np.eye(knots), axis=0)
+    on_weights = (
+        (_WEIGHT_PENALTY * np.eye(knots) / knots + _ROUGHNESS_PENALTY * steps.T @ steps)
+        / speakers
+        / knots
+    )
+    on_bias = _BIAS_PENALTY * np.eye(knots) / speakers / knots
+
+    def loss(flat: Scores) -> tuple[float, Scores]:
+        weights, bias = np.split(flat.reshape(knots, -1), [systems], axis=1)
+        logs = log_softmax(_combine(scaled, basis, weights, bias), axis=1)
+        error = (np.exp(logs) - targets) * shares[:, None]
+        penalty = np.hstack([on_weights @ weights, on_bias @ bias])
+        slope = basis.T @ np.hstack([np.einsum("nk,nsk->ns", error, scaled), error]) + penalty
+        return -shares @ (targets * logs).sum(axis=1) + flat @ penalty.ravel() / 2, slope.ravel()
+
+    bounds = ([(0, None)] * systems + [(None, None)] * dialects) * knots
+    best = optimize.minimize(
+        loss,
+        np.zeros(len(bounds)),
+        jac=True,
+        bounds=bounds,
+        method="L-BFGS-B",
+        options={"ftol": 1e-7},
+    )
+    weights, bias = np.split(best.x.reshape(knots, -1), [systems], axis=1)
+    return {"weights": weights, "bias": bias}
+
+
+def _fit_gaussian(
+    scaled: Scores, basis: Scores, labels: Numbers, shares: Scores, speakers: int
+) -> Arrays:
+    """A Gaussian over the vector of all scores for each dialect, with one shared covariance."""
+    vectors, members = scaled.reshape(len(scaled), -1), np.eye(scaled.shape[2])[labels]
+    weights, bias = [], []
+    for near in basis.T:
+        share = (near + 0.01) * shares
+        means = (members.T * share) @ vectors / (share @ members)[:, None]
+        residuals = vectors - means[labels]
+        covariance = (residuals.T * share) @ residuals / share.sum()
+        covariance += np.eye(len(covariance)) * (covariance.trace() + 1) / speakers
+        weights.append(np.linalg.solve(covariance, means.T))
+        bias.append(-0.5 * np.einsum("kd,dk->k", means, weights[-1]))
+    return {"weights": np.array(weights), "bias": np.array(bias)}

@@ -1,0 +1,40 @@
+"""The systems that the default fuses."""
+
+import functools
+import re
+
+import pandas as pd
+
+from dialect_hub.systems.base import System
+from dialect_hub.systems.ngram import NGramSystem
+from dialect_hub.systems.phone_states import PhoneStateSystem
+from dialect_hub.systems.prlm import PRLMSystem
+
+
+def transcription_columns(rows: pd.DataFrame) -> list[str]:
+    """``phones`` or ``text``, then ``phones_2`` and so on from further recognizers."""
+    further = [name for name in rows.columns if re.fullmatch(r"phones_\d+", str(name))]
+    return [*NGramSystem().reads(rows), *further]
+
+
+def choose_members(rows: pd.DataFrame) -> list[System]:
+    """Every system that has something to add on these columns.
+
+    Mixtures are left out: they need the audio again, and learn microphones most readily.
+    """
+    members: list[System] = []
+    columns = [name for name in transcription_columns(rows) if name in rows]
+    if "phone_states" in rows:
+        spoken = rows[columns[0]].fillna("") != "" if columns else rows["phone_states"].notna()
+        if spoken.any() and rows["phone_states"][spoken].notna().all():
+            members.append(PhoneStateSystem())
+    for column in columns if columns or members else ["phones"]:
+        svm = functools.partial(NGramSystem, classifier="svm", stable=True, column=column)
+        members += [
+            svm(C=0.15, join=1, ngrams=(1, 2, 3, 4, 5, 6), within_words=True),
+            svm(C=0.5, join=8, ngrams=(1, 2, 3, 4)),
+            PRLMSystem(order=5, smoothing="kneser-ney", discount=0.9, column=column),
+        ]
+        if column == "text":
+            members.append(svm(C=0.15, join=1, ngrams=(1, 2), unit="words"))
+    return members

@@ -1,0 +1,128 @@
+"""The GMM system (Sandberg 2012, sections 3.2 and 5), with and without a background model."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.special import logsumexp
+
+from dialect_hub.errors import DialectHubError
+from dialect_hub.systems.base import Scores, Statistics, as_rows, check_setting
+from dialect_hub.systems.gmm.acoustic import AcousticSystem
+from dialect_hub.systems.gmm.frames import Frames
+from dialect_hub.systems.gmm.mixture import Floats, Mixture, adapt_means, expect, powers
+from dialect_hub.systems.joining import Numbers
+
+
+class GMMSystem(AcousticSystem):
+    """A diagonal Gaussian mixture for each dialect.
+
+    Parameters
+    ----------
+    components
+        The size of a mixture, up to 2,048.
+    universal
+        Train one background model on all dialects and adapt its means to each. Otherwise each
+        dialect's mixture is grown on its own frames.
+    features
+        ``sdc``: the first cepstra and their shifted deltas. ``mfcc``: the 13 cepstra.
+        ``deltas``: those with deltas and double deltas.
+    sdc
+        N, d, P and k of the shifted delta cepstra.
+    relevance
+        The relevance factor of MAP adaptation.
+    top
+        How many of the background model's components score a frame.
+    iterations
+        EM passes after each round of splitting.
+    device
+        Where EM runs: ``cpu`` or ``cuda``.
+    seed
+        For the sample of frames that mixtures grow on.
+    """
+
+    name = "gmm"
+    adapted_: list[Floats]
+
+    def __init__(
+        self,
+        *,
+        components: int = 256,
+        universal: bool = True,
+        features: str = "sdc",
+        sdc: Sequence[int] = (7, 1, 3, 7),
+        relevance: float = 16.0,
+        top: int = 5,
+        iterations: int = 5,
+        device: str = "cpu",
+        seed: int = 0,
+    ) -> None:
+        self.components = components
+        self.universal = universal
+        self.features = features
+        self.sdc = sdc
+        self.relevance = relevance
+        self.top = top
+        self.iterations = iterations
+        self.device = device
+        self.seed = seed
+
+    def add_dialect(self, X: Any, dialect: str) -> Self:
+        """Adapt the background model to one more dialect. The others' scores do not change."""
+        if not self.universal or dialect in self.classes_:
+            raise DialectHubError(f"Adding '{dialect}' needs a background model and a new name.")
+        self.adapted_ = [*self.adapted_, self._adapt(self.checked(as_rows(X)))]
+        self.classes_ = np.append(self.classes_, dialect)
+        return self
+
+    def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
+        check_setting(self, "top", self.top >= 1, "at least 1")
+        check_setting(self, "relevance", self.relevance > 0, "above 0")
+        own = [rows[["cepstra"]][labels == label] for label in range(len(self.classes_))]
+        self.mixtures_ = [
+            list(self._train_mixture(part))
+            for part in ([rows[["cepstra"]]] if self.universal else own)
+        ]
+        self.adapted_ = [self._adapt(part) for part in own] if self.universal else []
+
+    def _adapt(self, rows: pd.DataFrame) -> Floats:
+        background = Mixture(*self.mixtures_[0])
+        return adapt_means(
+            background, expect(background, self._frames(rows), self.device), self.relevance
+        )
+
+    def _statistics(self, rows: pd.DataFrame) -> Statistics:
+        """The number of frames, and their log-likelihood under each dialect."""
+        mixtures = [Mixture(*parts) for parts in self.mixtures_]
+        shared = mixtures[0].coefficients()
+        mixtures = [mixtures[0]._replace(means=means) for means in self.adapted_] or mixtures
+        own = np.stack([mixture.coefficients() for mixture in mixtures])
+        # Adaptation leaves the variances alone, so only the constant and linear terms change.
+        changes = np.ascontiguousarray((own - shared)[:, : len(shared) // 2 + 1].transpose(2, 0, 1))
+        totals = np.zeros((len(rows), 1 + len(own)))
+        for total, frames in zip(totals, self._frames(rows), strict=True):
+            if len(frames):
+                terms = powers(frames)
+                densities = (
+                    self._top_densities(terms, shared, changes) if self.universal else terms @ own
+                )
+                total[0], total[1:] = (
+                    len(frames),
+                    logsumexp(densities, axis=2).sum(axis=1, dtype=float),
+                )
+        return sparse.csr_array(totals)
+
+    def _top_densities(self, terms: Frames, shared: Frames, changes: Frames) -> Frames:
+        """Of shape (dialects, frames, top): the components that the background model ranks first."""
+        background = terms @ shared
+        top = min(self.top, self.components)
+        best = np.argpartition(background, -top, axis=1)[:, -top:]
+        change = np.einsum("ftcd,fd->cft", changes[best], terms[:, : changes.shape[2]])
+        return np.take_along_axis(background, best, axis=1) + change
+
+    def _scores(self, statistics: Statistics) -> Scores:
+        # Frames are far from independent: the plain sum would make every answer certain.
+        totals = statistics.toarray()
+        return totals[:, 1:] / np.sqrt(np.maximum(totals[:, :1], 1))

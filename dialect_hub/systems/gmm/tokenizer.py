@@ -1,0 +1,62 @@
+"""A mixture in place of the phone recognizer, as the input to PRLM."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.systems.base import Scores, Statistics
+from dialect_hub.systems.gmm.acoustic import AcousticSystem
+from dialect_hub.systems.gmm.mixture import Mixture, powers
+from dialect_hub.systems.joining import Numbers
+from dialect_hub.systems.prlm import PRLMSystem
+
+
+class GMMTokenSystem(AcousticSystem):
+    """Each frame becomes the number of its best component, and repeats count once.
+
+    ``order`` and ``smoothing`` are those of ``PRLMSystem``; the rest, those of ``GMMSystem``.
+    """
+
+    name = "gmm-prlm"
+
+    def __init__(
+        self,
+        *,
+        components: int = 128,
+        order: int = 2,
+        smoothing: str = "kneser-ney",
+        features: str = "sdc",
+        sdc: Sequence[int] = (7, 1, 3, 7),
+        iterations: int = 5,
+        device: str = "cpu",
+        seed: int = 0,
+    ) -> None:
+        self.components = components
+        self.order = order
+        self.smoothing = smoothing
+        self.features = features
+        self.sdc = sdc
+        self.iterations = iterations
+        self.device = device
+        self.seed = seed
+
+    def tokenize(self, rows: pd.DataFrame) -> list[str]:
+        """Each row as space-separated component numbers."""
+        coefficients, lines = Mixture(*self.mixture_).coefficients(), []
+        for frames in self._frames(rows):
+            best = (powers(frames) @ coefficients).argmax(axis=1)
+            lines.append(" ".join(map(str, best[np.diff(best, prepend=-1) != 0].tolist())))
+        return lines
+
+    def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
+        self.mixture_ = list(self._train_mixture(rows[["cepstra"]]))
+        self.models_ = PRLMSystem(order=self.order, smoothing=self.smoothing).fit(
+            self.tokenize(rows), labels
+        )
+
+    def _statistics(self, rows: pd.DataFrame) -> Statistics:
+        return self.models_.statistics(self.tokenize(rows))
+
+    def _scores(self, statistics: Statistics) -> Scores:
+        return self.models_.scores(statistics)

@@ -1,0 +1,164 @@
+"""The classifiers over n-gram vectors.
+
+Libraries do the training. What they learn is copied into plain arrays, so a stored model depends
+on no library's internals and has nothing in it to run.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils.class_weight import compute_sample_weight
+
+from dialect_hub.errors import DialectHubError
+from dialect_hub.systems.base import Scores
+from dialect_hub.systems.joining import Numbers
+from dialect_hub.systems.ngram import trees
+
+Arrays = dict[str, NDArray[Any]]
+MOST_KERNEL_EXAMPLES = 30_000
+_KERNEL_ROWS_AT_ONCE = 1000
+
+
+class Task(NamedTuple):
+    """Training examples, and the settings that a classifier may use."""
+
+    vectors: sparse.csr_array
+    labels: Numbers
+    C: float
+    balanced: bool
+    intercept: bool
+    seed: int
+    options: Mapping[str, Any]
+
+    def fit(self, kind: Any, **defaults: Any) -> Any:
+        """Fit a library's estimator. The user's options come before our defaults."""
+        weights = compute_sample_weight("balanced", self.labels) if self.balanced else None
+        try:
+            return kind(**{**defaults, **self.options}).fit(
+                self.vectors, self.labels, sample_weight=weights
+            )
+        except (TypeError, ValueError) as error:
+            raise DialectHubError(
+                f"{kind.__name__} refuses these options or data: {error}"
+            ) from error
+
+
+def _linear(weights: Any, bias: Any) -> Arrays:
+    bias = np.broadcast_to(bias, len(weights))
+    if len(weights) == 1:
+        weights, bias = np.vstack([-weights, weights]) / 2, np.hstack([-bias, bias]) / 2
+    return {"weights": np.ascontiguousarray(weights.T, np.float32), "bias": bias.astype(np.float32)}
+
+
+def _logistic(task: Task) -> Arrays:
+    from sklearn.linear_model import LogisticRegression
+
+    model = task.fit(LogisticRegression, C=task.C, solver="newton-cg", fit_intercept=task.intercept)
+    return _linear(model.coef_, model.intercept_)
+
+
+def _naive_bayes(task: Task) -> Arrays:
+    from sklearn.naive_bayes import MultinomialNB
+
+    model = task.fit(MultinomialNB, alpha=0.3, fit_prior=task.intercept)
+    return _linear(
+        model.feature_log_prob_ - model.feature_log_prob_.mean(axis=0), model.class_log_prior_
+    )
+
+
+def _svm(task: Task) -> Arrays:
+    from sklearn.svm import LinearSVC
+
+    model = task.fit(
+        LinearSVC,
+        C=task.C,
+        dual=True,
+        tol=0.1,
+        fit_intercept=task.intercept,
+        random_state=task.seed,
+    )
+    return _linear(model.coef_, model.intercept_)
+
+
+def _rbf_svm(task: Task) -> Arrays:
+    """One machine for each dialect against the rest, all on one kernel matrix."""
+    from sklearn.svm import SVC
+
+    if len(task.labels) > MOST_KERNEL_EXAMPLES:
+        raise DialectHubError(
+            f"The RBF kernel takes at most {MOST_KERNEL_EXAMPLES:,} examples, not {len(task.labels):,}. "
+            "Join more utterances, or use the linear svm."
+        )
+    options = dict(task.options)
+    gamma = np.array(float(options.pop("gamma", 1.0)))
+    kernel = np.empty((len(task.labels),) * 2)
+    for start in range(0, len(kernel), _KERNEL_ROWS_AT_ONCE):
+        rows = slice(start, start + _KERNEL_ROWS_AT_ONCE)
+        kernel[rows] = _rbf(task.vectors[rows], task.vectors, gamma)
+    weights = np.zeros((len(kernel), task.labels.max() + 1))
+    bias = np.zeros(weights.shape[1])
+    for label in range(len(bias)):
+        binary = task._replace(vectors=kernel, labels=task.labels == label, options=options)
+        model = binary.fit(SVC, kernel="precomputed", C=task.C)
+        weights[model.support_, label], bias[label] = model.dual_coef_[0], model.intercept_[0]
+    used = weights.any(axis=1)
+    support = task.vectors[used]
+    stored = {"data": support.data, "indices": support.indices, "indptr": support.indptr}
+    return {"weights": weights[used], "bias": bias, "gamma": gamma, **stored}
+
+
+def _rbf(first: sparse.csr_array, second: sparse.csr_array, gamma: Any) -> Scores:
+    from sklearn.metrics.pairwise import rbf_kernel
+
+    return rbf_kernel(first, second, gamma=float(gamma))
+
+
+def _forest(task: Task) -> Arrays:
+    from sklearn.ensemble import RandomForestClassifier
+
+    return trees.from_forest(
+        task.fit(RandomForestClassifier, n_estimators=200, n_jobs=-1, random_state=task.seed)
+    )
+
+
+def _xgboost(task: Task) -> Arrays:
+    try:
+        from xgboost import XGBClassifier
+    except ImportError as error:
+        raise DialectHubError(
+            "XGBoost is not installed. Install dialect-hub with its [xgboost] extra."
+        ) from error
+    model = task.fit(XGBClassifier, max_depth=3, max_bin=16, random_state=task.seed)
+    return trees.from_xgboost(model, task.vectors[:1])
+
+
+CLASSIFIERS: dict[str, Callable[[Task], Arrays]] = {
+    "logistic": _logistic,
+    "naive-bayes": _naive_bayes,
+    "svm": _svm,
+    "rbf-svm": _rbf_svm,
+    "forest": _forest,
+    "xgboost": _xgboost,
+}
+
+
+def score(classifier: str, arrays: Arrays, vectors: sparse.csr_array) -> Scores:
+    """Scores of shape (rows, dialects), from what the classifier's training returned."""
+    if classifier == "forest":
+        return np.log(trees.add_leaves(arrays, vectors) + 1e-9)
+    if classifier == "xgboost":
+        return trees.add_leaves(arrays, vectors) + arrays["bias"]
+    if classifier != "rbf-svm":
+        return vectors @ arrays["weights"] + arrays["bias"]
+    shape = len(arrays["weights"]), vectors.shape[1]
+    support = sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
+    support.check_format()  # scipy's products trust the indices
+    starts = range(0, vectors.shape[0], _KERNEL_ROWS_AT_ONCE)
+    parts = (
+        _rbf(vectors[start : start + _KERNEL_ROWS_AT_ONCE], support, arrays["gamma"])
+        for start in starts
+    )
+    return np.vstack([part @ arrays["weights"] for part in parts]) + arrays["bias"]

@@ -1,0 +1,181 @@
+"""The n-gram system of Bolliger and Waldburger (2024)."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.errors import DialectHubError
+from dialect_hub.systems import trie
+from dialect_hub.systems.base import Scores, Statistics, check_setting
+from dialect_hub.systems.joining import Numbers, first_rows, group_numbers, training_joins
+from dialect_hub.systems.ngram.classifiers import CLASSIFIERS, Task, score
+from dialect_hub.systems.ngram.counting import (
+    add_repeats,
+    count_ngrams,
+    inverse_document_frequency,
+    stability,
+    weigh,
+)
+from dialect_hub.systems.textual import TextualSystem
+
+
+class NGramSystem(TextualSystem):
+    """Counts of phone or character n-grams, scaled to unit length, in a classical classifier.
+
+    Parameters
+    ----------
+    ngrams
+        The lengths to count, in any mix.
+    classifier
+        ``logistic``, ``naive-bayes``, ``svm``, ``rbf-svm``, ``forest`` or ``xgboost``.
+    options
+        Further arguments for the library's estimator, such as ``{"n_estimators": 500}``.
+    augment
+        How many times to join each speaker's utterances again, in a random order.
+    select
+        Keep only this many n-grams, by chi-squared. 0 keeps all.
+    normalize
+        Scale each example to unit length.
+    seed
+        For augmentation and the classifier.
+    join
+        How many utterances of one speaker make a training example.
+    tfidf
+        Weigh n-grams by their inverse document frequency.
+    stable
+        Also weigh n-grams by how much more they vary between dialects than between speakers.
+    sublinear
+        Use 1 + log(count).
+    within_words
+        Count only n-grams with no word boundary inside.
+    min_count
+        Ignore n-grams that occur less often in training.
+    C
+        The inverse strength of regularization, for logistic regression and the SVMs.
+    balanced
+        Weigh dialects equally, whatever their number of rows.
+    intercept
+        Give each dialect a constant. It suits only as much speech as a training example has.
+    unit
+        ``phones``, ``characters``, ``words``, or ``auto`` to follow the column.
+    column
+        The column to read, if not ``phones`` or ``text``.
+
+    Examples
+    --------
+    >>> system = NGramSystem(min_count=1).fit(["x ɪ n d", "k ɪ n d"], ["Bern", "Basel"])
+    >>> system.predict(["x a t s"]).tolist()
+    ['Bern']
+    """
+
+    name = "ngram"
+
+    def __init__(
+        self,
+        *,
+        ngrams: Sequence[int] = (1, 2, 3, 4, 5),
+        classifier: str = "logistic",
+        options: Mapping[str, Any] | None = None,
+        augment: int = 0,
+        select: int = 0,
+        normalize: bool = True,
+        seed: int = 0,
+        join: int = 8,
+        tfidf: bool = True,
+        stable: bool = False,
+        sublinear: bool = True,
+        within_words: bool = False,
+        min_count: int = 2,
+        C: float = 30.0,
+        balanced: bool = True,
+        intercept: bool = False,
+        unit: str = "auto",
+        column: str | None = None,
+    ) -> None:
+        self.ngrams = ngrams
+        self.classifier = classifier
+        self.options = options
+        self.augment = augment
+        self.select = select
+        self.normalize = normalize
+        self.seed = seed
+        self.join = join
+        self.tfidf = tfidf
+        self.stable = stable
+        self.sublinear = sublinear
+        self.within_words = within_words
+        self.min_count = min_count
+        self.C = C
+        self.balanced = balanced
+        self.intercept = intercept
+        self.unit = unit
+        self.column = column
+
+    def vocabulary(self) -> list[tuple[str, ...]]:
+        """The n-gram of each column of the statistics."""
+        spelled = trie.spell(self.levels_, self.symbols_.tolist())
+        return [ngram for length in sorted(set(self.ngrams)) for ngram in spelled[length - 1]]
+
+    def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
+        valid = len(self.ngrams) > 0 and all(
+            1 <= length <= trie.LONGEST_NGRAM for length in self.ngrams
+        )
+        check_setting(self, "ngrams", valid, f"a list of lengths from 1 to {trie.LONGEST_NGRAM}")
+        check_setting(self, "classifier", self.classifier in CLASSIFIERS, " or ".join(CLASSIFIERS))
+        check_setting(self, "join", self.join >= 1, "at least 1")
+        check_setting(self, "C", self.C > 0, "above 0")
+        for name in ("augment", "select"):
+            check_setting(self, name, getattr(self, name) >= 0, "at least 0")
+        tokens = self._learn_tokens(rows)
+        self.levels_ = trie.learn_keys(tokens, max(self.ngrams), self.min_count, self.within_words)
+        speakers = group_numbers(speakers, labels)
+        join = training_joins(speakers, self.join, self.augment, self.seed)
+        counts = join @ count_ngrams(tokens, self.levels_, self.ngrams, self.within_words)
+        if not counts.nnz:
+            raise DialectHubError(
+                "The transcriptions are too short for these n-grams. Use shorter ones."
+            )
+        labels, speakers = labels[first_rows(join)], speakers[first_rows(join)]
+        self.idf_ = (
+            inverse_document_frequency(counts)
+            if self.tfidf
+            else np.ones(counts.shape[1], np.float32)
+        )
+        if self.stable:
+            self.idf_ *= stability(counts, speakers, labels)
+        self.selected_ = None
+        if self.select:
+            from sklearn.feature_selection import chi2
+
+            strength = chi2(self._vectors(counts), labels)[0]
+            self.selected_ = np.sort(np.argsort(-strength, kind="stable")[: self.select])
+        task = Task(
+            self._vectors(counts),
+            labels,
+            self.C,
+            self.balanced,
+            self.intercept,
+            self.seed,
+            self.options or {},
+        )
+        self.classifier_ = CLASSIFIERS[self.classifier](task)
+
+    def _vectors(self, counts: Statistics) -> Statistics:
+        if self.selected_ is None:
+            return weigh(counts, self.idf_, self.sublinear, self.normalize)
+        return weigh(
+            counts[:, self.selected_], self.idf_[self.selected_], self.sublinear, self.normalize
+        )
+
+    def _statistics(self, rows: pd.DataFrame) -> Statistics:
+        return add_repeats(
+            count_ngrams(self._tokens(rows), self.levels_, self.ngrams, self.within_words)
+        )
+
+    def amounts(self, statistics: Statistics) -> Scores:
+        return statistics.sum(axis=1)
+
+    def _scores(self, statistics: Statistics) -> Scores:
+        return score(self.classifier, self.classifier_, self._vectors(statistics))

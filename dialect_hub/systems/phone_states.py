@@ -1,0 +1,166 @@
+"""A classifier of how each phone is pronounced."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import linalg, sparse
+
+from dialect_hub.errors import DialectHubError
+from dialect_hub.states import unpack
+from dialect_hub.systems.base import Scores, Statistics, System, check_setting
+from dialect_hub.systems.joining import Numbers
+
+Packed = NDArray[Any]
+Floats = NDArray[np.float32]
+_SAMPLE_ROWS, _MOST_TOKENS = 3000, 100
+_ROWS_SOLVED_FOR = 20_000  # several passes up to here, one beyond
+_MOST_PASSES = 4
+
+
+class PhoneStateSystem(System):
+    """Ridge regression on a recognizer's hidden states, token by token.
+
+    Each token's mean state is centred on that token's training mean, whitened, and shrunk towards
+    zero where the token has few frames. The tokens' vectors side by side, at unit length, are a
+    training example. The dual problem is solved a block of rows at a time: exactly where one
+    block holds all rows, and in constant memory otherwise.
+
+    Parameters
+    ----------
+    alpha
+        The ridge penalty.
+    relevance
+        The number of frames at which a token's mean counts for half.
+    shrinkage
+        Added to the eigenvalues of the states' correlations before whitening.
+    block
+        The rows that are solved for at once.
+    seed
+        For the order of the rows.
+    """
+
+    name = "phone-states"
+
+    def __init__(
+        self,
+        *,
+        alpha: float = 0.2,
+        relevance: float = 4.0,
+        shrinkage: float = 0.3,
+        block: int = 2000,
+        seed: int = 0,
+    ) -> None:
+        self.alpha = alpha
+        self.relevance = relevance
+        self.shrinkage = shrinkage
+        self.block = block
+        self.seed = seed
+
+    def reads(self, rows: pd.DataFrame) -> list[str]:
+        return ["phone_states"]
+
+    def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
+        for name in ("alpha", "relevance", "shrinkage", "block"):
+            check_setting(self, name, getattr(self, name) > 0, "above 0")
+        packed = rows["phone_states"].to_numpy(object)
+        order = np.random.default_rng(self.seed).permutation(np.flatnonzero(pd.notna(packed)))
+        if not len(order):
+            raise DialectHubError(
+                "The data has no phone states. Transcribe it without --no-states."
+            )
+        whiten = self._learn_space(packed[order[:_SAMPLE_ROWS]])
+        dialects = len(self.classes_)
+        targets = np.eye(dialects, dtype=np.float32)[labels] - 1 / dialects
+        penalties = self.alpha * (np.bincount(labels) * dialects / len(labels))[labels]
+        weights = np.zeros((*self.means_.shape, dialects), np.float32)
+        duals, average = np.zeros_like(targets), np.zeros_like(weights)
+        blocks = np.array_split(order, -(-len(order) // self.block))
+        blocks *= 1 if len(blocks) == 1 else min(_MOST_PASSES, -(-_ROWS_SOLVED_FOR // len(order)))
+        for step, block in enumerate(blocks):
+            parts, lengths = self._examples(packed[block], whiten)
+            kernel = np.diag(penalties[block].astype(np.float32))
+            residual = targets[block] - penalties[block, None] * duals[block]
+            for token, at, vectors in parts:
+                kernel[np.ix_(at, at)] += vectors @ vectors.T
+                residual[at] -= vectors @ weights[token]
+            change = linalg.solve(kernel, residual.astype(np.float32), assume_a="pos")
+            duals[block] += change
+            for token, at, vectors in parts:
+                weights[token] += vectors.T @ change[at]
+            if step >= len(blocks) // 2:  # each step favours its own block; their mean does not
+                average += weights / (len(blocks) - len(blocks) // 2)
+        # Ridge scores are small. This puts them on about the scale of log-probabilities.
+        self.weights_ = whiten @ average * np.float32(2 * dialects / lengths.mean())
+
+    def _learn_space(self, sample: Packed) -> Floats:
+        """Learn the tokens and their means, and return the whitening matrix."""
+        seen = Counter(token for packed in sample for token in set(unpack(packed).tokens))
+        self.tokens_ = sorted(token for token, _ in seen.most_common(_MOST_TOKENS))
+        self.means_ = np.zeros((len(self.tokens_), unpack(sample[0]).means.shape[1]), np.float32)
+        scatter = np.zeros((self.means_.shape[1],) * 2)
+        for token, _, frames, states in self._by_token(sample):
+            self.means_[token] = frames @ states / frames.sum()
+            residuals = (states - self.means_[token]) * np.sqrt(frames)[:, None]
+            scatter += residuals.T @ residuals
+        spread = np.sqrt(scatter.diagonal() / seen.total()) + 1e-6
+        values, vectors = linalg.eigh(scatter / seen.total() / np.outer(spread, spread))
+        return np.asarray(vectors / spread[:, None] / np.sqrt(values + self.shrinkage), np.float32)
+
+    def _examples(
+        self, packed: Packed, whiten: Floats
+    ) -> tuple[list[tuple[int, Numbers, Floats]], Floats]:
+        """Each token's part of the rows' vectors, and the lengths that they were divided by."""
+        parts, squares = [], np.full(len(packed), 1e-12, np.float32)
+        for token, at, frames, states in self._by_token(packed):
+            vectors = (
+                (states - self.means_[token])
+                @ whiten
+                * (frames / (frames + self.relevance))[:, None]
+            )
+            squares[at] += np.einsum("ij,ij->i", vectors, vectors)
+            parts.append((token, at, vectors))
+        for _, at, vectors in parts:
+            vectors /= np.sqrt(squares[at, None])
+        return parts, np.sqrt(squares)
+
+    def _by_token(self, packed: Packed) -> Iterator[tuple[int, Numbers, Floats, Floats]]:
+        """For each known token: the rows that have it, its frames there, and its states."""
+        found: dict[str, list[tuple[int, int, Floats]]] = {token: [] for token in self.tokens_}
+        for row, stored in enumerate(packed):
+            if isinstance(stored, bytes):
+                for token, frames, state in zip(*unpack(stored), strict=True):
+                    if token in found:
+                        found[token].append((row, frames, state))
+        for number, entries in enumerate(found.values()):
+            if entries:
+                rows, counts, states = zip(*entries, strict=True)
+                if len(states[0]) != self.means_.shape[1]:
+                    raise DialectHubError(
+                        "These phone states come from another recognizer than the model's."
+                    )
+                yield number, np.array(rows), np.array(counts, np.float32), np.array(states)
+
+    def _statistics(self, rows: pd.DataFrame) -> Statistics:
+        """For each token, its frames and each dialect's score summed over them."""
+        packed, width = rows["phone_states"].to_numpy(object), 1 + len(self.classes_)
+        parts = []
+        for block in np.array_split(packed, len(packed) // self.block + 1):
+            sums = np.zeros((len(block), len(self.tokens_), width), np.float32)
+            for token, at, frames, states in self._by_token(block):
+                sums[at, token, 0] = frames
+                sums[at, token, 1:] = (
+                    (states - self.means_[token]) @ self.weights_[token] * frames[:, None]
+                )
+            parts.append(sparse.csr_array(sums.reshape(len(block), len(self.tokens_) * width)))
+        return sparse.vstack(parts, format="csr")
+
+    def amounts(self, statistics: Statistics) -> Scores:
+        return statistics[:, :: 1 + len(self.classes_)].sum(axis=1)
+
+    def _scores(self, statistics: Statistics) -> Scores:
+        sums = statistics.toarray().reshape(statistics.shape[0], len(self.tokens_), -1)
+        return (sums[:, :, 1:] / (sums[:, :, :1] + self.relevance)).sum(axis=1)

@@ -1,0 +1,75 @@
+"""Phone recognition followed by language modelling (Sandberg 2012, section 3.3)."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from dialect_hub.systems import trie
+from dialect_hub.systems.base import Scores, Statistics, check_setting
+from dialect_hub.systems.joining import Numbers
+from dialect_hub.systems.language_models import SMOOTHINGS, estimate, log_likelihoods
+from dialect_hub.systems.textual import TextualSystem
+from dialect_hub.systems.tokens import Tokens
+
+
+class PRLMSystem(TextualSystem):
+    """An n-gram language model for each dialect. The score is the log-likelihood.
+
+    Parameters
+    ----------
+    order
+        The longest n-gram.
+    smoothing
+        ``backoff``, or ``kneser-ney`` for interpolated Kneser-Ney.
+    discount
+        What is taken off each count to leave room for unseen n-grams.
+    unit, column
+        As in ``NGramSystem``.
+    """
+
+    name = "prlm"
+
+    def __init__(
+        self,
+        *,
+        order: int = 3,
+        smoothing: str = "backoff",
+        discount: float = 0.75,
+        unit: str = "auto",
+        column: str | None = None,
+    ) -> None:
+        self.order = order
+        self.smoothing = smoothing
+        self.discount = discount
+        self.unit = unit
+        self.column = column
+
+    def next_symbol(self, context: Sequence[str]) -> NDArray[np.floating]:
+        """Each symbol's probability after some others, of shape (len(symbols_), n_dialects)."""
+        symbols = self.symbols_.tolist()
+        known = [-1] + [symbols.index(symbol) if symbol in symbols else -1 for symbol in context]
+        rows = [known, *([*known, symbol] for symbol in range(len(symbols)))]
+        offsets = np.cumsum([0, *map(len, rows)])
+        tokens = Tokens(np.concatenate(rows).astype(np.int32), offsets, symbols)
+        totals = log_likelihoods(tokens, self.levels_, self.table_)[0]
+        return np.exp(totals[1:] - totals[0])
+
+    def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
+        check_setting(
+            self, "order", 1 <= self.order <= trie.LONGEST_NGRAM, f"1 to {trie.LONGEST_NGRAM}"
+        )
+        check_setting(self, "smoothing", self.smoothing in SMOOTHINGS, " or ".join(SMOOTHINGS))
+        check_setting(self, "discount", 0 < self.discount < 1, "between 0 and 1")
+        tokens = self._learn_tokens(rows)
+        self.levels_ = trie.learn_keys(tokens, self.order, 1, within_words=False)
+        self.table_ = estimate(tokens, labels, self.levels_, self.smoothing, self.discount)
+
+    def _statistics(self, rows: pd.DataFrame) -> Statistics:
+        totals, counts = log_likelihoods(self._tokens(rows), self.levels_, self.table_)
+        return sparse.csr_array(np.column_stack([counts, totals]))
+
+    def _scores(self, statistics: Statistics) -> Scores:
+        return statistics.toarray()[:, 1:]
