@@ -1,7 +1,7 @@
 """Macro F1 by the protocols of the data's README, through train and evaluate.
 
-``--parts`` chooses among text, accents (every system) and precision (int8 against float32, from
-the transcriptions that transcription_cpu.py leaves in the work folder).
+``--parts`` chooses among text, accents (every system) parallel and precision (int8 against
+float32, from the transcriptions that transcription_cpu.py leaves in the work folder).
 """
 
 import numpy as np
@@ -37,7 +37,8 @@ def text(data):
                 errors = " / ".join(f"{level['calibration_error']:.3f}" for level in levels)
                 if figures:
                     print(
-                        f"{corpus}, {system}{name}: F1 {scores}, calibration error {errors}, trained in {seconds:.1f} s",
+                        f"{corpus}, {system}{name}: F1 {scores}, "
+                        f"calibration error {errors}, trained in {seconds:.1f} s",
                         flush=True,
                     )
 
@@ -60,7 +61,8 @@ def cross_validate(rows, system, settings=None, label=""):
             error = calibration_error(probabilities, labels)
     cells += [detection_figures(probabilities, labels)["eer"], error]
     print(
-        f"| {system} {settings or ''}{label} | {' | '.join(f'{cell:.3f}' for cell in cells)} | {seconds:.1f} s |",
+        f"| {system} {settings or ''}{label} | "
+        f"{' | '.join(f'{cell:.3f}' for cell in cells)} | {seconds:.1f} s |",
         flush=True,
     )
 

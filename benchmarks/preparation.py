@@ -86,7 +86,8 @@ def run(scale):
         print(
             f"  seed {seed}: ours {worst_gap(kept['dialect'], kept['split'], ratios):.2f}, "
             f"{worst_gap(inner['dialect'], inner['fold'], fifths):.2f}; StratifiedGroupKFold "
-            f"{worst_gap(kept['dialect'], theirs, ratios):.2f}, {worst_gap(inner['dialect'], folds, fifths):.2f}"
+            f"{worst_gap(kept['dialect'], theirs, ratios):.2f}, "
+            f"{worst_gap(inner['dialect'], folds, fifths):.2f}"
         )
 
 

@@ -1,4 +1,4 @@
-"""Does the default learn microphones? It trains on clean accents/ and is tested on altered audio."""
+"""Does the default learn microphones? Trained on accents/, tested on altered audio."""
 
 import av
 import numpy as np

@@ -73,7 +73,8 @@ def prlm(train, test):
         their_score *= test["text"].str.len().sum() / sample.str.len().sum()
         print(
             f"PRLM, {smoothing}, against nltk's {kind.__name__}: training {their_fit:.1f} s and "
-            f"{fit:.3f} s, {their_fit / fit:.0f}x; scoring {their_score:.0f} s (scaled from {count} "
+            f"{fit:.3f} s, {their_fit / fit:.0f}x; "
+            f"scoring {their_score:.0f} s (scaled from {count} "
             f"rows) and {score:.3f} s, {their_score / score:.0f}x",
             flush=True,
         )
@@ -111,7 +112,8 @@ def em(device):
     seconds, likelihood = timed(lambda: ours(6))
     their_pass = (long - short) / 5  # without its set-up and its final pass
     print(
-        f"EM pass on {device}: scikit-learn {their_pass:.2f} s, ours {seconds / 6:.3f} s: {6 * their_pass / seconds:.1f}x; "
+        f"EM pass on {device}: scikit-learn {their_pass:.2f} s, ours {seconds / 6:.3f} s: "
+        f"{6 * their_pass / seconds:.1f}x; "
         f"log-likelihood after 6 passes {model.lower_bound_:.4f} and {likelihood:.4f}"
     )
 

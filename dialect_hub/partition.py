@@ -23,37 +23,40 @@ def partition(
     shares: Sequence[float],
     seed: int = 0,
     unit: str = "speaker",
+    reach: int | None = None,
 ) -> NDArray[np.intp]:
     """Give each row the number of a part. A group stays whole, and every part gets every label.
 
     Groups are dealt out from the largest down, each to the part that it overfills least, so all
     parts get large and small ones. Exchanges then even out what is left. ``unit`` is what error
-    messages call a group.
+    messages call a group. With ``reach``, a label need only be in that many parts.
     """
     label, names = pd.factorize(pd.Series(labels))
     group, distinct = pd.factorize(pd.Series(groups), use_na_sentinel=False)
     cells = np.bincount(group * len(names) + label, minlength=len(distinct) * len(names))
     sizes = cells.reshape(len(distinct), len(names)) / np.bincount(label)
-    if (scarce := (available := (sizes > 0).sum(axis=0)) < len(shares)).any():
+    reach = reach or len(shares)
+    if (scarce := (available := (sizes > 0).sum(axis=0)) < reach).any():
         counts = ", ".join(
             f"{n!r} has {c}" for n, c in zip(names[scarce][:8], available[scarce], strict=False)
         )
         raise DialectHubError(
-            f"To stand in {len(shares)} parts with no {unit} in two, a dialect needs at least "
-            f"{len(shares)} of them, but {counts}."
+            f"To stand in {reach} parts with no {unit} in two, a dialect needs at least "
+            f"{reach} of them, but {counts}."
         )
     targets, random = np.divide(shares, sum(shares)), np.random.default_rng(seed)
     part = _deal(sizes, targets, random)
     held = _even_out(sizes, part, targets, random)
-    if (absent := (held < 1e-12).any(axis=0)).any():
+    if (absent := (held > 1e-12).sum(axis=0) < reach).any():
         raise DialectHubError(
-            f"No way was found to put {some(np.asarray(names)[absent])} into all {len(shares)} parts with no {unit} in two."
+            f"No way was found to put {some(np.asarray(names)[absent])} into {reach} parts "
+            f"with no {unit} in two."
         )
     return part[group]
 
 
 class SpeakerFolds:
-    """Cross-validation for scikit-learn whose folds share no speaker and are even in every dialect."""
+    """Cross-validation for scikit-learn whose folds share no speaker and are even by dialect."""
 
     def __init__(self, n_splits: int = 5, seed: int = 0) -> None:
         self.n_splits, self.seed = n_splits, seed
@@ -104,7 +107,7 @@ def _even_out(
     targets: NDArray[np.float64],
     random: np.random.Generator,
 ) -> NDArray[np.float64]:
-    """Move and swap groups in ``part`` while that helps. Returns each part's share of each label."""
+    """Move and swap groups in ``part`` while that helps. Returns the parts' shares of labels."""
     held = np.array([sizes[part == number].sum(axis=0) for number in range(len(targets))])
     nothing = np.zeros((1, sizes.shape[1]))
 

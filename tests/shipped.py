@@ -54,7 +54,10 @@ def stt4sg(folder, clips=2):
             }:
                 tables[name].append(row)
     for name, rows in tables.items():
-        header = "path duration sentence sentence_source client_id dialect_region canton zipcode age gender"
+        header = (
+            "path duration sentence sentence_source client_id dialect_region "
+            "canton zipcode age gender"
+        )
         tsv(folder / f"{name}.tsv", header, rows)
     return folder
 

@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from builders import RATE, dialect_sound, phone_rows, run_cli, tiny_checkpoint, write_audio
 
@@ -68,14 +69,24 @@ def test_a_text_model_takes_text_and_refuses_audio(tmp_path):
         identifier.identify(tmp_path / "a.wav")
 
 
+def test_prompts_beside_audio_are_not_taken_for_transcriptions(corpus):
+    rows = pd.read_csv(corpus / "metadata.csv").assign(text="the same prompt")
+    rows["file_name"] = [str(corpus / name) for name in rows["file_name"]]
+    with pytest.raises(DialectHubError, match="recognizer 'ctaguchi"):
+        train(rows)
+    assert train(rows, columns={"text": "text"}).system.columns_ == ["text"]
+
+
 def test_help_and_text_work_never_import_torch(tmp_path):
     phone_rows().to_csv(tmp_path / "train.csv", index=False)
     phone_rows(first_speaker=9).to_csv(tmp_path / "test.csv", index=False)
     script = (
         "import sys; from dialect_hub.cli import app\n"
         "app(['--help'], standalone_mode=False); assert 'numpy' not in sys.modules\n"
-        "app('train . --out model --system ngram --ngrams 2-3 --join 2 --set C=5'.split(), standalone_mode=False)\n"
-        "app('evaluate model .'.split(), standalone_mode=False); assert 'torch' not in sys.modules\n"
+        "app('train . --out model --system ngram --ngrams 2-3 --join 2 --set C=5'.split(),\n"
+        "    standalone_mode=False)\n"
+        "app('evaluate model .'.split(), standalone_mode=False)\n"
+        "assert 'torch' not in sys.modules\n"
     )
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     settings = DialectIdentifier.from_pretrained(tmp_path / "model").system.get_params()

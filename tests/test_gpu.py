@@ -6,6 +6,7 @@ import torch
 from builders import plain_phones, speech, tiny_checkpoint
 
 from dialect_hub import Recognizer
+from dialect_hub.systems.gmm import mixture
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
@@ -32,3 +33,13 @@ def test_a_gpu_that_runs_out_of_memory_finishes_in_smaller_batches(tmp_path, cap
         torch.cuda.set_per_process_memory_fraction(1.0)
     assert sorted(keys) == list(range(800))
     assert "Out of GPU memory" in caplog.text
+
+
+def test_em_on_the_gpu_equals_em_on_the_cpu():
+    frames = np.random.default_rng(0).normal(size=(50_000, 20)).astype("f")
+    start = mixture.grow(frames, 16, 2)
+    on_cpu, on_gpu = (
+        mixture.expect(start, np.array_split(frames, 90), device) for device in ("cpu", "cuda")
+    )
+    for expected, found in zip(on_cpu, on_gpu, strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=0.05)

@@ -16,7 +16,10 @@ from dialect_hub.systems.ngram.classifiers import CLASSIFIERS
 
 SMALL = {"components": 4}
 CASES = {
-    **{name: ("ngram", {"classifier": name, "join": 2, "ngrams": (1,)}) for name in CLASSIFIERS},
+    **{
+        name: ("ngram", {"classifier": name, "join": 1 + (name != "xgboost"), "ngrams": (1,)})
+        for name in CLASSIFIERS
+    },
     "augmented and selected": ("ngram", {"augment": 2, "select": 40, "stable": True, "join": 2}),
     "prlm": ("prlm", {"order": 2}),
     "kneser-ney": ("prlm", {"order": 2, "smoothing": "kneser-ney"}),

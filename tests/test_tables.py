@@ -41,6 +41,7 @@ VARIANTS = {
     "spaces": CLEAN.replace(",", " , "),
     "decomposed": unicodedata.normalize("NFD", CLEAN),
     "label case": CLEAN.replace("b,Zürich", "b,ZÜRICH "),
+    "total": CLEAN + "Total,,3",
     "header again": CLEAN + ",".join(HEADER),
 }
 
@@ -115,12 +116,18 @@ def test_any_text_gives_rows_or_a_message(tmp_path_factory, text):
         ("label,dialect_region\nx,y\n", "--column dialect=label"),
         ("dialect,Dialect\nx,y\n", "twice"),
         ("dialect,text\n", "has no rows"),
+        ("", "is empty"),
+        ("file,start_s,end_s\na.wav,,3\n", "Row 2 of .* has no start_s"),
         (CLEAN.encode("utf-16-le"), "Save it as UTF-8"),
     ],
 )
 def test_a_bad_table_names_the_cause(tmp_path, content, message):
     with pytest.raises(DialectHubError, match=message):
         read(tmp_path, content)
+
+
+def test_a_failed_look_up_is_no_dialect(tmp_path):
+    assert list(read(tmp_path, "dialect,text\n#N/A,a\nNA,b\n")["dialect"].isna()) == [True, False]
 
 
 def test_a_broken_json_line_is_named(tmp_path):

@@ -45,11 +45,11 @@ class DialectIdentifier:
         recognizer: str | Path | None = None,
         device: str = "auto",
     ) -> Self:
-        """Load a model from a folder or a Hub id. Its recognizer loads when audio first needs it."""
+        """Load a model from a folder or a Hub id. Its recognizer loads on first use."""
         return cls(load_model(name, revision), recognizer=recognizer, device=device)
 
     def save_pretrained(self, folder: str | Path, evaluation: dict[str, Any] | None = None) -> None:
-        """Write the model, its config and its card, which shows a result of ``evaluate`` if given."""
+        """Write the model, its config and its card, with the result of ``evaluate`` if given."""
         save_model(self.model, Path(folder), evaluation)
 
     @property

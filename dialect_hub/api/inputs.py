@@ -78,7 +78,7 @@ def beside(rows: pd.DataFrame, table: pd.DataFrame, column: str, reading: Readin
 
 
 def with_cepstra(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
-    """Cut the rows as ``transcribe`` does, and add each piece's cepstra, which lie in a temporary file."""
+    """Cut the rows as ``transcribe`` does, and add their cepstra, kept in a temporary file."""
     require_audio(rows)
     clips, pieces, failed, frames = plan(rows, "cepstra"), [], {}, 0
     log.info("Computing the cepstra of %s clips.", f"{len(clips):,}")

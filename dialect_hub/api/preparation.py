@@ -199,7 +199,8 @@ def _label(
         )
         if not name or "postal_code" not in teacher:
             raise DialectHubError(
-                f"--regions needs the columns postal_code and region, not {some(teacher.columns, 30)}."
+                f"--regions needs the columns postal_code and region, "
+                f"not {some(teacher.columns, 30)}."
             )
         teacher = teacher.assign(
             dialect=unify_spellings(teacher[name].astype("str").str.normalize("NFC"))

@@ -19,6 +19,7 @@ from dialect_hub.api.inputs import (
     with_phones,
     with_speech,
 )
+from dialect_hub.corpora.paths import exists
 from dialect_hub.corpora.schema import Reading, require
 from dialect_hub.corpora.sources import Data, read_rows, select, take_split
 from dialect_hub.errors import DialectHubError, some
@@ -121,6 +122,11 @@ def _inputs(
     **options: Any,
 ) -> tuple[pd.DataFrame, list[Provenance]]:
     """Add what the system reads, and tell which recognizers made the phones."""
+    # Beside recordings, a text column is mostly the prompt, which is the same in every dialect.
+    chose_text = "text" in reading.columns or getattr(system, "column", None) == "text"
+    if "text" in rows and "audio" in rows and not chose_text and exists(rows["audio"]).any():
+        log.info("Using the audio. To train on the text column, name it: --column text=NAME.")
+        rows = rows.drop(columns="text")
     needed = [name for name in system.reads(rows) if name != "cepstra"]
     if not recognizers and not set(needed) <= set(rows.columns):
         if "audio" not in rows:

@@ -45,7 +45,7 @@ class Finder:
 
 
 def locate(paths: "pd.Series[str]", roots: Sequence[Path]) -> "pd.Series[str]":
-    """Make paths absolute. Each is looked for under the roots, and stays under the first if lost."""
+    """Make paths absolute. Each is looked for under the roots, and left under the first if lost."""
     finder, bases = Finder(), [os.path.abspath(root) for root in roots]
 
     def one(path: str) -> str:

@@ -28,6 +28,7 @@ _SPLIT_NAMES = {
     **dict.fromkeys(("test", "testing", "evltest"), "test"),
 }
 _NAMES = ("id", "recording_id", "speaker_id", "dialect", "split", "postal_code", "canton", "place")
+_SPREADSHEET_ERRORS = ("#N/A", "#NV", "#REF!", "#BEZUG!", "#VALUE!", "#WERT!", "#NAME?", "#DIV/0!")
 _NUMBERS = ("start_s", "end_s", "duration_s", "channel")
 
 
@@ -68,10 +69,13 @@ def standardize(
     for name in rows.columns.intersection([*_NAMES, "audio", "phones", "text"]):
         values = strings(rows[name]).str.strip()
         rows[name] = (values.str.normalize("NFC") if name in _NAMES else values).where(values != "")
+    for name in rows.columns.intersection(list(_NAMES)):  # a failed look-up is not a label
+        rows[name] = rows[name].mask(rows[name].isin(_SPREADSHEET_ERRORS))
     for name in rows.columns.intersection(list(_NUMBERS)):
         rows[name] = _numbers(rows[name], source)
     if "end_s" in rows:
         rows["start_s"] = rows.get("start_s", 0.0)
+        _refuse(rows["start_s"].isna() & rows["end_s"].notna(), source, "has no start_s. Add it")
         rows["duration_s"] = rows.pop("end_s") - rows["start_s"]
         _refuse(rows["duration_s"] <= 0, source, "ends before it starts. Correct its end_s")
     if "split" in rows and rows["split"].notna().any():
@@ -170,7 +174,7 @@ def _numbers(values: "pd.Series[Any]", source: str) -> "pd.Series[Any]":
 
 
 def _ids(rows: pd.DataFrame, source: str) -> "pd.Series[str]":
-    """The given id; or else the audio file's name and the part of it; or else the row's position."""
+    """The given id, or else the audio file's name and part, or else the row's position."""
     if "id" in rows and rows["id"].notna().all():
         return rows["id"]
     ids = Path(source).stem + "-" + pd.Series(np.arange(1, len(rows) + 1), rows.index).astype("str")

@@ -46,7 +46,8 @@ def stored_files(folder: Path) -> dict[str, Path]:
         return {entry["split"]: folder / "data" / Path(entry["path"]).name for entry in files}
     except (LookupError, TypeError) as error:
         raise DialectHubError(
-            f"{folder} is unfinished, or its README.md is damaged. Run the command that writes it again."
+            f"{folder} is unfinished, or its README.md is damaged. "
+            "Run the command that writes it again."
         ) from error
 
 

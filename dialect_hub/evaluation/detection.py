@@ -37,7 +37,7 @@ def detection_figures(probabilities: Scores, truth: Numbers) -> dict[str, Any]:
 
 
 def calibration_error(probabilities: Scores, truth: Numbers, bins: int = 10) -> float:
-    """Expected calibration error: the gap between confidence and accuracy, over equal-width bins."""
+    """Expected calibration error: the gap between confidence and accuracy, in equal bins."""
     confidence = probabilities.max(axis=1)
     gap = (probabilities.argmax(axis=1) == truth) - confidence
     return float(
@@ -47,7 +47,7 @@ def calibration_error(probabilities: Scores, truth: Numbers, bins: int = 10) -> 
 
 
 def _average_cost(accepted: np.ndarray, truth: Numbers) -> float | None:
-    """Half of each claim's miss rate, plus half of its mean false-alarm rate over other dialects."""
+    """Half of each claim's miss rate, plus half its mean false-alarm rate over other dialects."""
     present = np.unique(truth)
     if len(present) < 2:
         return None

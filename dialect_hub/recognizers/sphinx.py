@@ -16,7 +16,8 @@ from dialect_hub.recognizers.team import own_cores
 Key = TypeVar("Key")
 
 _PHONES = (
-    "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
+    "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH "
+    "K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
 ).split()
 
 

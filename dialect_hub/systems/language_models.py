@@ -21,7 +21,7 @@ SMOOTHINGS = ("backoff", "kneser-ney")
 def estimate(
     tokens: Tokens, labels: Numbers, levels: Sequence[trie.Keys], smoothing: str, discount: float
 ) -> NDArray[np.float32]:
-    """Absolute discounting. Unigrams are interpolated with the uniform distribution in both kinds."""
+    """Absolute discounting. Unigrams are interpolated with the uniform distribution."""
     dialects, symbols = labels.max() + 1, len(tokens.symbols)
     label = np.repeat(labels, np.diff(tokens.offsets))
     counts, suffixes = [], [np.zeros(len(levels[0]), np.intp)]

@@ -1,4 +1,4 @@
-"""SwissDial: the same sentences in eight Swiss dialects. With one speaker each, it is a test set."""
+"""SwissDial: the same sentences in eight Swiss dialects. With a speaker each, it is a test set."""
 
 import json
 from pathlib import Path

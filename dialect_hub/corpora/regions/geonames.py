@@ -16,7 +16,7 @@ _HEADERLESS = {0: "country_code", 1: "postal_code", 4: "canton", 9: "latitude", 
 
 
 def read_places(path: Path) -> pd.DataFrame:
-    """Each postal code's mean ``latitude`` and ``longitude``, and its ``canton`` if it has just one."""
+    """Each code's mean ``latitude`` and ``longitude``, and its ``canton`` if it has just one."""
     if path.suffix.lower() == ".zip":
         return _read_zip(path)
     lines = read_lines(path) if path.suffix.lower() in DELIMITED_SUFFIXES else [""]

@@ -22,7 +22,8 @@ def read_table(path: Path, known: frozenset[str]) -> pd.DataFrame:
     suffix = path.suffix.lower()
     if suffix not in TABLE_SUFFIXES:
         raise DialectHubError(
-            f"{path} is not a table. Give a folder, or a file ending in {', '.join(TABLE_SUFFIXES)}."
+            f"{path} is not a table. "
+            f"Give a folder, or a file ending in {', '.join(TABLE_SUFFIXES)}."
         )
     if suffix == ".parquet":
         return read_parquet(path)

@@ -16,6 +16,7 @@ log = logging.getLogger(__name__)
 
 HEADER_WITHIN_ROWS = 50
 MAX_TABLE_BYTES = 2 << 30
+_FOOTER = re.compile(r"(?i)```|(grand total|total|sum|summe|gesamt):?[\d .,'%]*")
 
 
 def read_lines(path: Path) -> list[str]:
@@ -24,10 +25,12 @@ def read_lines(path: Path) -> list[str]:
 
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise DialectHubError(f"{path} is larger than 2 GiB. Save it as Parquet.")
+    if not path.stat().st_size:
+        return []
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf"
     if "\0" in text or decoded.contains_replacement_characters:
-        raise DialectHubError(f"{path} is not text in an encoding we can read. Save it as UTF-8.")
+        raise DialectHubError(f"{path} holds bytes that are not text. Save it as UTF-8.")
     if not encoding.startswith("utf"):
         log.warning("%s is not UTF-8; reading it as %s.", path, encoding)
     return (re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text).split("\n")
@@ -40,9 +43,12 @@ def header_score(cells: Sequence[str], known: frozenset[str]) -> int:
 
 def no_header(path: Path, first_row: str) -> DialectHubError:
     """The error for a table in which no row looks like a header."""
+    if not first_row:
+        return DialectHubError(f"{path} is empty.")
     return DialectHubError(
         f"{path} has no header that we recognize; it begins with {first_row[:120]!r}. Name the "
-        "columns (file_name, speaker_id, dialect, phones, text), or map them: --column dialect=Region."
+        "columns (file_name, speaker_id, dialect, phones, text), "
+        "or map them: --column dialect=Region."
     )
 
 
@@ -67,4 +73,8 @@ def tidy(grid: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
     grid = grid.where(filled).set_axis(
         [n or f"column_{i + 1}" for i, n in enumerate(names)], axis=1
     )
-    return grid.loc[rows, columns]
+    grid = grid.loc[rows, columns]
+    if len(grid) and _FOOTER.fullmatch(" ".join(grid.iloc[-1].dropna())):
+        log.warning("Passing over row %d, which is a total or a footer.", grid.index[-1])
+        return grid[:-1]
+    return grid

@@ -75,7 +75,8 @@ def _records(
             )
             if any(cell.strip() for cell in cells[width:]):
                 raise DialectHubError(
-                    f"Row {index + 1} of {path} has {len(cells)} cells, but the header has {width}. "
+                    f"Row {index + 1} of {path} has {len(cells)} cells, but the header has "
+                    f"{width}. "
                     f"Put double quotes around any cell that contains {separator!r}."
                 )
             cells = [*cells, *[""] * width][:width]

@@ -49,7 +49,7 @@ def read_workbook(path: Path, known: frozenset[str]) -> pd.DataFrame:
 
 
 def _cells(sheet: CalamineSheet) -> list[list[Any]]:
-    """A cell that is merged over several rows, as a dialect or a speaker often is, fills them all."""
+    """A cell merged over several rows, as a dialect or a speaker often is, fills them all."""
     rows = sheet.to_python(skip_empty_area=False)
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1]:

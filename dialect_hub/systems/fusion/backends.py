@@ -67,6 +67,8 @@ def _fit_logistic(
     # As in Platt's method: a few speakers without an error do not justify certainty.
     doubt = 1 / (speakers + 2)
     targets = np.eye(dialects)[labels] * (1 - doubt) + doubt / dialects
+    # The rows' own mix of dialects is explained by this offset, and stays out of the biases.
+    prior = np.log(shares @ targets)
     steps = np.diff(np.eye(knots), axis=0)
     on_weights = (
         (_WEIGHT_PENALTY * np.eye(knots) / knots + _ROUGHNESS_PENALTY * steps.T @ steps)
@@ -77,7 +79,7 @@ def _fit_logistic(
 
     def loss(flat: Scores) -> tuple[float, Scores]:
         weights, bias = np.split(flat.reshape(knots, -1), [systems], axis=1)
-        logs = log_softmax(_combine(scaled, basis, weights, bias), axis=1)
+        logs = log_softmax(_combine(scaled, basis, weights, bias) + prior, axis=1)
         error = (np.exp(logs) - targets) * shares[:, None]
         penalty = np.hstack([on_weights @ weights, on_bias @ bias])
         slope = basis.T @ np.hstack([np.einsum("nk,nsk->ns", error, scaled), error]) + penalty
@@ -104,7 +106,7 @@ def _fit_gaussian(
     weights, bias = [], []
     for near in basis.T:
         share = (near + 0.01) * shares
-        means = (members.T * share) @ vectors / (share @ members)[:, None]
+        means = (members.T * share) @ vectors / (share @ members + 1e-12)[:, None]
         residuals = vectors - means[labels]
         covariance = (residuals.T * share) @ residuals / share.sum()
         covariance += np.eye(len(covariance)) * (covariance.trace() + 1) / speakers

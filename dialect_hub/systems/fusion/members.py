@@ -29,9 +29,11 @@ def choose_members(rows: pd.DataFrame) -> list[System]:
         if spoken.any() and rows["phone_states"][spoken].notna().all():
             members.append(PhoneStateSystem())
     for column in columns if columns or members else ["phones"]:
-        svm = functools.partial(NGramSystem, classifier="svm", stable=True, column=column)
+        svm = functools.partial(
+            NGramSystem, classifier="svm", idf_power=1.0, stable=True, column=column
+        )
         members += [
-            svm(C=0.15, join=1, ngrams=(1, 2, 3, 4, 5, 6), within_words=True),
+            svm(C=0.25, join=1, ngrams=(1, 2, 3, 4, 5, 6), within_words=True),
             svm(C=0.5, join=8, ngrams=(1, 2, 3, 4)),
             PRLMSystem(order=5, smoothing="kneser-ney", discount=0.9, column=column),
         ]

@@ -24,7 +24,7 @@ from dialect_hub.systems.joining import (
 
 log = logging.getLogger(__name__)
 
-_ENOUGH_HELD_OUT_ROWS = 50_000
+_ENOUGH_HELD_OUT_ROWS = 60_000
 _FEWEST_PLACES = 3
 _JOINS = (1, 2, 4, 8, 16, 32, 64)
 
@@ -61,7 +61,7 @@ class FusionSystem(System):
         *,
         systems: Sequence[System] = (),
         backend: str = "logistic",
-        folds: int = 4,
+        folds: int = 5,
         seed: int = 0,
     ) -> None:
         self.systems = systems
@@ -80,9 +80,7 @@ class FusionSystem(System):
         members, rows = self.systems or choose_members(rows), rows[self.columns_]
         held_out = list(self._held_out(members, rows, labels, speakers, fold))
         sizes, scores, amounts, at = (np.concatenate(part) for part in zip(*held_out, strict=True))
-        # Within each amount of speech, every dialect counts the same. Short speech counts for more.
-        cells = group_numbers(sizes, labels[at])
-        weights = 1 / np.bincount(cells)[cells] * np.sqrt(np.bincount(sizes)[sizes])
+        weights = np.bincount(sizes)[sizes] ** -0.5  # long speech has few decisions, but matters
         self.backend_ = fit_backend(
             self.backend, scores, amounts, labels[at], weights, len(set(speakers[at]))
         )
@@ -98,7 +96,7 @@ class FusionSystem(System):
         fold: Numbers,
     ) -> Iterator[tuple[Numbers, Scores, Scores, Numbers]]:
         """For each fold and join: the join, the scores, the amounts, and a row of each decision."""
-        for number in range(fold.max() + 1):
+        for number in np.unique(fold):
             if (fold < number).sum() >= _ENOUGH_HELD_OUT_ROWS:
                 break
             train, test = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
@@ -132,7 +130,8 @@ class FusionSystem(System):
         sizes, groups = np.bincount(labels), speakers
         if (sizes < 2).any():
             raise DialectHubError(
-                f"{some(self.classes_[sizes < 2])} has only one row. Add more, or use --system ngram."
+                f"{some(self.classes_[sizes < 2])} has only one row. "
+                "Add more, or use --system ngram."
             )
         if "place" in rows:  # neighbours sound alike, and new speakers mostly come from new places
             places = linked(rows[["place"]].assign(speaker=speakers), ["speaker", "place"])
@@ -149,9 +148,7 @@ class FusionSystem(System):
                 // sizes[labels]
             )
             groups = group_numbers(groups, np.where(alone[labels], labels * self.folds + part, -1))
-        return partition(
-            labels, groups, [1] * min(self.folds, per_dialect(groups).min()), self.seed
-        )
+        return partition(labels, groups, [1] * self.folds, self.seed, reach=2)
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         return sparse.hstack([member.statistics(rows) for member in self.members_], format="csr")

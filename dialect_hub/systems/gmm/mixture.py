@@ -20,7 +20,7 @@ _FRAMES_A_TASK = 1 << 14
 
 
 class Mixture(NamedTuple):
-    """``weights`` has shape (components,); ``means`` and ``variances``, (components, dimensions)."""
+    """A weight for each component, and means and variances of shape (components, dimensions)."""
 
     weights: Floats
     means: Floats
@@ -38,7 +38,7 @@ class Mixture(NamedTuple):
 
 
 class Moments(NamedTuple):
-    """Each component's share of the frames, their sum and sum of squares; and the log-likelihood."""
+    """Each component's count of frames, their sum and sum of squares; and the log-likelihood."""
 
     counts: Floats
     sums: Floats

@@ -115,7 +115,7 @@ class GMMSystem(AcousticSystem):
         return sparse.csr_array(totals)
 
     def _top_densities(self, terms: Frames, shared: Frames, changes: Frames) -> Frames:
-        """Of shape (dialects, frames, top): the components that the background model ranks first."""
+        """Of shape (dialects, frames, top): the components that the background ranks first."""
         background = terms @ shared
         top = min(self.top, self.components)
         best = np.argpartition(background, -top, axis=1)[:, -top:]

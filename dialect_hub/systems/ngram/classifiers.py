@@ -89,7 +89,8 @@ def _rbf_svm(task: Task) -> Arrays:
 
     if len(task.labels) > MOST_KERNEL_EXAMPLES:
         raise DialectHubError(
-            f"The RBF kernel takes at most {MOST_KERNEL_EXAMPLES:,} examples, not {len(task.labels):,}. "
+            f"The RBF kernel takes at most {MOST_KERNEL_EXAMPLES:,} examples, "
+            f"not {len(task.labels):,}. "
             "Join more utterances, or use the linear svm."
         )
     options = dict(task.options)

@@ -44,6 +44,8 @@ class NGramSystem(TextualSystem):
         How many utterances of one speaker make a training example.
     tfidf
         Weigh n-grams by their inverse document frequency.
+    idf_power
+        The exponent of that weight. 1 is the usual tf-idf; less trusts rare n-grams less.
     stable
         Also weigh n-grams by how much more they vary between dialects than between speakers.
     sublinear
@@ -84,11 +86,12 @@ class NGramSystem(TextualSystem):
         seed: int = 0,
         join: int = 8,
         tfidf: bool = True,
+        idf_power: float = 0.5,
         stable: bool = False,
         sublinear: bool = True,
         within_words: bool = False,
         min_count: int = 2,
-        C: float = 30.0,
+        C: float = 10.0,
         balanced: bool = True,
         intercept: bool = False,
         unit: str = "auto",
@@ -103,6 +106,7 @@ class NGramSystem(TextualSystem):
         self.seed = seed
         self.join = join
         self.tfidf = tfidf
+        self.idf_power = idf_power
         self.stable = stable
         self.sublinear = sublinear
         self.within_words = within_words
@@ -138,11 +142,7 @@ class NGramSystem(TextualSystem):
                 "The transcriptions are too short for these n-grams. Use shorter ones."
             )
         labels, speakers = labels[first_rows(join)], speakers[first_rows(join)]
-        self.idf_ = (
-            inverse_document_frequency(counts)
-            if self.tfidf
-            else np.ones(counts.shape[1], np.float32)
-        )
+        self.idf_ = inverse_document_frequency(counts) ** (self.idf_power if self.tfidf else 0)
         if self.stable:
             self.idf_ *= stability(counts, speakers, labels)
         self.selected_ = None

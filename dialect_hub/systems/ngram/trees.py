@@ -1,7 +1,8 @@
 """Forests and boosted trees as flat arrays.
 
 Node ``i`` sends a row ``left`` if its ``feature`` is at most ``threshold``, and an absent n-gram
-where ``absent_left`` says. A leaf has a negative ``left``, whose complement is its row of ``values``.
+where ``absent_left`` says. A leaf has a negative ``left``, whose complement is its row of
+``values``.
 """
 
 import json
