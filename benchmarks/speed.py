@@ -90,15 +90,15 @@ def em(device):
     ).astype("f")
     start = Mixture(np.full(512, 1 / 512), frames[:512].astype(float), np.ones((512, 56)))
 
-    def theirs(passes):
+    def theirs(passes, dtype):
         initial = {
             "weights_init": start.weights,
             "means_init": start.means,
             "precisions_init": start.variances,
         }
-        initial = {name: value.astype("f") for name, value in initial.items()}
+        initial = {name: value.astype(dtype) for name, value in initial.items()}
         return GaussianMixture(512, covariance_type="diag", max_iter=passes, tol=0, **initial).fit(
-            frames
+            frames.astype(dtype)
         )
 
     def ours(passes):
@@ -108,14 +108,16 @@ def em(device):
         return moments.log_likelihood / len(frames)
 
     ours(1)
-    (short, _), (long, model) = timed(lambda: theirs(1)), timed(lambda: theirs(6))
     seconds, likelihood = timed(lambda: ours(6))
-    their_pass = (long - short) / 5  # without its set-up and its final pass
-    print(
-        f"EM pass on {device}: scikit-learn {their_pass:.2f} s, ours {seconds / 6:.3f} s: "
-        f"{6 * their_pass / seconds:.1f}x; "
-        f"log-likelihood after 6 passes {model.lower_bound_:.4f} and {likelihood:.4f}"
-    )
+    print(f"EM pass on {device}: ours {seconds / 6:.3f} s, log-likelihood {likelihood:.4f}")
+    for dtype in ("float32", "float64"):
+        theirs(1, dtype)
+        (short, _), (long, model) = (timed(lambda n=n, d=dtype: theirs(n, d)) for n in (1, 6))
+        their_pass = (long - short) / 5  # without its set-up and its final pass
+        print(
+            f"  scikit-learn in {dtype}: {their_pass:.2f} s, {6 * their_pass / seconds:.1f}x; "
+            f"log-likelihood {model.lower_bound_:.4f}"
+        )
 
 
 def main():

@@ -79,15 +79,19 @@ def test_only_one_speakers_rows_are_joined(speakers, size, keep_rest):
 @pytest.mark.parametrize("tfidf", [True, False])
 def test_the_thesis_preset_equals_scikit_learns_pipeline(dialects, tfidf):
     train, test = phone_rows(dialects, rows=16), phone_rows(dialects, seed=1)
-    ours = make_system("thesis", {"tfidf": tfidf}).fit(train, train["dialect"])
+    ours = make_system("thesis", {"tfidf": tfidf, "intercept": tfidf, "options.tol": 1e-6}).fit(
+        train, train["dialect"]
+    )
     vectorizer = TfidfVectorizer(
         use_idf=tfidf,
         analyzer=lambda lines: [g for line in lines for g in naive_ngrams(line, "phones", (3, 4))],
     )
     joined = vectorizer.fit_transform(train["phones"].to_numpy().reshape(-1, 8))
-    theirs = LogisticRegression(C=100, tol=1e-8, max_iter=1000).fit(joined, train["dialect"][::8])
+    theirs = LogisticRegression(C=100, fit_intercept=tfidf, tol=1e-8, max_iter=1000).fit(
+        joined, train["dialect"][::8]
+    )
     expected = theirs.predict_proba(vectorizer.transform(test[["phones"]].to_numpy()))
-    np.testing.assert_allclose(ours.predict_proba(test), expected, atol=0.02)
+    np.testing.assert_allclose(ours.predict_proba(test), expected, atol=0.005)
 
 
 def test_token_boundaries_and_case_count_but_composition_does_not():

@@ -29,13 +29,7 @@ SYSTEMS: dict[str, type[System]] = {
 }
 
 # Bolliger and Waldburger's best model, and the five classifiers of their table 4.
-_THESIS = {
-    "idf_power": 1.0,
-    "sublinear": False,
-    "min_count": 1,
-    "balanced": False,
-    "intercept": True,
-}
+_THESIS = {"idf_power": 1.0, "sublinear": False, "min_count": 1, "balanced": False}
 _TABLE_4 = _THESIS | {"ngrams": (3,), "join": 10, "tfidf": False}
 _FOREST = {"n_estimators": 1000, "min_samples_split": 5, "min_samples_leaf": 2}
 _XGBOOST = {
@@ -51,10 +45,11 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
     "thesis": ("ngram", _THESIS | {"ngrams": (3, 4), "join": 8, "C": 100.0}),
     "thesis-naive-bayes": (
         "ngram",
-        _TABLE_4 | {"classifier": "naive-bayes", "join": 1, "options": {"alpha": 0.8}},
+        _TABLE_4
+        | {"classifier": "naive-bayes", "intercept": True, "join": 1, "options": {"alpha": 0.8}},
     ),
     "thesis-logistic": ("ngram", _TABLE_4 | {"join": 15, "C": 100.0}),
-    "thesis-svm": ("ngram", _TABLE_4 | {"classifier": "svm", "C": 1.0}),
+    "thesis-svm": ("ngram", _TABLE_4 | {"classifier": "svm", "C": 1.0, "intercept": True}),
     "thesis-forest": ("ngram", _TABLE_4 | {"classifier": "forest", "seed": 42, "options": _FOREST}),
     "thesis-xgboost": ("ngram", _TABLE_4 | {"classifier": "xgboost", "options": _XGBOOST}),
     "sandberg-gmm": ("gmm", {"universal": False, "components": 6, "features": "mfcc"}),

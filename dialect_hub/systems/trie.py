@@ -5,6 +5,7 @@ length has a sorted array of keys, and an n-gram's number is its place in that a
 """
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,35 +14,32 @@ from numpy.typing import NDArray
 from dialect_hub.systems.tokens import BOUNDARY, Tokens
 
 Keys = NDArray[np.int64]
+Codes = NDArray[Any]
 LONGEST_NGRAM = 12
-_DENSE_UP_TO = 1 << 24
 
 
 def learn_keys(tokens: Tokens, order: int, min_count: int, within_words: bool) -> list[Keys]:
     """The keys of the n-grams of each length up to ``order`` that occur ``min_count`` times."""
     levels: list[Keys] = []
-    prefixes = np.zeros(len(tokens.ids), np.int32)
+    numbers, span = np.zeros(len(tokens.ids), np.int32), len(tokens.symbols)
     for length in range(1, order + 1):
-        keys = _keys(tokens, prefixes, length, within_words)
-        codes, distinct = pd.factorize(keys)
-        levels.append(np.sort(distinct[(np.bincount(codes) >= min_count) & (distinct >= 0)]))
-        prefixes = _search(levels[-1], distinct)[codes]
+        codes, distinct = _encode(_keys(tokens, numbers, length, span, within_words), span)
+        frequent = np.bincount(codes, minlength=len(distinct)) >= max(min_count, 1)
+        levels.append(np.sort(distinct[frequent & (distinct >= 0)]).astype(np.int64))
+        if length < order:
+            numbers, span = (
+                _number(levels[-1], codes, distinct),
+                len(levels[-1]) * len(tokens.symbols),
+            )
     return levels
 
 
 def find(tokens: Tokens, levels: Sequence[Keys], within_words: bool) -> Iterator[NDArray[np.int32]]:
     """For each length, the number of the n-gram that starts at each token, or -1."""
-    numbers, size = np.zeros(len(tokens.ids), np.int32), 1
+    numbers, span = np.zeros(len(tokens.ids), np.int32), len(tokens.symbols)
     for length, level in enumerate(levels, 1):
-        keys = _keys(tokens, numbers, length, within_words)
-        if (span := size * len(tokens.symbols)) <= min(_DENSE_UP_TO, 64 * len(keys)):
-            table = np.full(span + 1, -1, np.int32)
-            table[level] = np.arange(len(level))
-            numbers = table[keys]
-        else:
-            codes, distinct = pd.factorize(keys)
-            numbers = _search(level, distinct)[codes]
-        size = len(level)
+        codes, distinct = _encode(_keys(tokens, numbers, length, span, within_words), span)
+        numbers, span = _number(level, codes, distinct), len(level) * len(tokens.symbols)
         yield numbers
 
 
@@ -54,21 +52,35 @@ def spell(levels: Sequence[Keys], symbols: Sequence[str]) -> list[list[tuple[str
     return spelled[1:]
 
 
-def _keys(tokens: Tokens, prefixes: NDArray[np.int32], length: int, within_words: bool) -> Keys:
+def _keys(
+    tokens: Tokens, prefixes: NDArray[np.int32], length: int, span: int, within_words: bool
+) -> Codes:
+    """The key of the n-gram at each token, which is below ``span``; or -1 where there is none."""
     ids, shift = tokens.ids, length - 1
     count = max(len(ids) - shift, 0)
-    keys = np.full(len(ids), -1, np.int64)
-    valid = (prefixes[:count] >= 0) & (ids[shift:] >= 0)
+    keys = np.multiply(prefixes, len(tokens.symbols), dtype=np.int32 if span < 2**31 else np.int64)
+    keys[:count] += ids[shift:]
+    keys[count:] = -1
+    invalid = (prefixes[:count] | ids[shift:]) < 0
     if within_words and length > 2:
-        valid &= ids[shift - 1 : shift - 1 + count] != BOUNDARY
-    extended = prefixes[:count] * np.int64(len(tokens.symbols)) + ids[shift:]
-    np.copyto(keys[:count], extended, where=valid)
+        invalid |= ids[shift - 1 : shift - 1 + count] == BOUNDARY
+    np.putmask(keys[:count], invalid, -1)
     if shift:
         crossing = tokens.offsets[1:] - shift
         keys[crossing[crossing >= tokens.offsets[:-1]]] = -1
     return keys
 
 
-def _search(level: Keys, keys: Keys) -> NDArray[np.int32]:
-    places = np.searchsorted(level, keys)
-    return np.where(np.append(level, -2)[places] == keys, places, -1).astype(np.int32)
+def _encode(keys: Codes, span: int) -> tuple[Codes, Codes]:
+    """Keys as places in a list of keys: all possible ones if they are few, or else those seen."""
+    if span > len(keys):
+        return pd.factorize(keys)
+    keys += 1
+    return keys, np.arange(-1, span, dtype=keys.dtype)
+
+
+def _number(level: Keys, codes: Codes, distinct: Codes) -> NDArray[np.int32]:
+    places = np.searchsorted(level, distinct)
+    return (
+        np.where(np.append(level, -2)[places] == distinct, places, -1).astype(np.int32).take(codes)
+    )

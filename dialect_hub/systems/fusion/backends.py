@@ -34,18 +34,26 @@ def fit_backend(
     arrays = {"knots": knots, "growth": growth}
     scaled, basis = _prepare(arrays, scores, amounts)
     fit = _fit_logistic if kind == "logistic" else _fit_gaussian
-    return arrays | fit(scaled, basis, labels, weights, speakers)
+    # Decisions treat all dialects alike. How sure they are is then set on the data's own mix.
+    even = weights / np.bincount(labels, weights)[labels]
+    arrays |= fit(scaled, basis, labels, even / even.sum(), speakers) | {
+        "sharpness": np.ones(len(knots))
+    }
+    fused = apply_backend(kind, arrays, scores, amounts)[:, None]
+    return arrays | {
+        "sharpness": _fit_logistic(fused, basis, labels, weights, speakers, False)["weights"][:, 0]
+    }
 
 
 def apply_backend(kind: str, arrays: Arrays, scores: Scores, amounts: Scores) -> Scores:
     """Calibrated scores, of shape (decisions, dialects)."""
     scaled, basis = _prepare(arrays, scores, amounts)
     if kind == "logistic":
-        return _combine(scaled, basis, arrays["weights"], arrays["bias"])
-    return (
-        np.einsum("nb,bnk->nk", basis, scaled.reshape(len(scaled), -1) @ arrays["weights"])
-        + basis @ arrays["bias"]
-    )
+        fused = _combine(scaled, basis, arrays["weights"], arrays["bias"])
+    else:
+        by_knot = scaled.reshape(len(scaled), -1) @ arrays["weights"]
+        fused = np.einsum("nb,bnk->nk", basis, by_knot) + basis @ arrays["bias"]
+    return fused * (basis @ arrays["sharpness"])[:, None]
 
 
 def _prepare(arrays: Arrays, scores: Scores, amounts: Scores) -> tuple[Scores, Scores]:
@@ -60,15 +68,18 @@ def _combine(scaled: Scores, basis: Scores, weights: Scores, bias: Scores) -> Sc
 
 
 def _fit_logistic(
-    scaled: Scores, basis: Scores, labels: Numbers, shares: Scores, speakers: int
+    scaled: Scores,
+    basis: Scores,
+    labels: Numbers,
+    shares: Scores,
+    speakers: int,
+    biased: bool = True,
 ) -> Arrays:
     """A weight for each system and a bias for each dialect, by penalized cross-entropy."""
     (_, systems, dialects), knots = scaled.shape, basis.shape[1]
     # As in Platt's method: a few speakers without an error do not justify certainty.
     doubt = 1 / (speakers + 2)
     targets = np.eye(dialects)[labels] * (1 - doubt) + doubt / dialects
-    # The rows' own mix of dialects is explained by this offset, and stays out of the biases.
-    prior = np.log(shares @ targets)
     steps = np.diff(np.eye(knots), axis=0)
     on_weights = (
         (_WEIGHT_PENALTY * np.eye(knots) / knots + _ROUGHNESS_PENALTY * steps.T @ steps)
@@ -79,13 +90,13 @@ def _fit_logistic(
 
     def loss(flat: Scores) -> tuple[float, Scores]:
         weights, bias = np.split(flat.reshape(knots, -1), [systems], axis=1)
-        logs = log_softmax(_combine(scaled, basis, weights, bias) + prior, axis=1)
+        logs = log_softmax(_combine(scaled, basis, weights, bias), axis=1)
         error = (np.exp(logs) - targets) * shares[:, None]
         penalty = np.hstack([on_weights @ weights, on_bias @ bias])
         slope = basis.T @ np.hstack([np.einsum("nk,nsk->ns", error, scaled), error]) + penalty
         return -shares @ (targets * logs).sum(axis=1) + flat @ penalty.ravel() / 2, slope.ravel()
 
-    bounds = ([(0, None)] * systems + [(None, None)] * dialects) * knots
+    bounds = ([(0, None)] * systems + [(None, None) if biased else (0, 0)] * dialects) * knots
     best = optimize.minimize(
         loss,
         np.zeros(len(bounds)),

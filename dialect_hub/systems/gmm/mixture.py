@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 VARIANCE_FLOOR = 0.01  # frames are normalized to a variance of 1
 _SPLIT_DEVIATIONS = 0.2
 _CELLS = {"cpu": 1 << 18, "cuda": 1 << 27}  # frames times components at once: L2 cache, and 0.5 GB
-_FRAMES_A_TASK = 1 << 14
+_FRAMES_A_TASK = 1 << 12
 
 
 class Mixture(NamedTuple):
@@ -59,6 +59,7 @@ def expect(mixture: Mixture, stream: Iterable[Frames], device: str = "cpu") -> M
     if device != "cpu":
         import torch as xp
     placed = xp.asarray(coefficients, device=device)
+    floor, ones = xp.full_like(placed[:1], -50), xp.ones_like(placed[0])[:, None]
 
     def work(frames: Frames) -> tuple[Floats, float]:
         moments = xp.zeros(coefficients.shape, dtype=xp.float64, device=device)
@@ -69,9 +70,7 @@ def expect(mixture: Mixture, stream: Iterable[Frames], device: str = "cpu") -> M
             top = xp.amax(shares, axis=1, keepdims=True)
             shares -= top
             # The floor keeps subnormal numbers, which are very slow, out of the product.
-            total = xp.exp(xp.clip(shares, -50, None, out=shares), out=shares).sum(
-                axis=1, keepdims=True
-            )
+            total = xp.exp(xp.maximum(shares, floor, out=shares), out=shares) @ ones
             moments += (terms / total).T @ shares
             likelihood += (top + xp.log(total)).sum(dtype=xp.float64)
         return np.asarray(xp.asarray(moments, device="cpu")), float(likelihood)
@@ -80,7 +79,7 @@ def expect(mixture: Mixture, stream: Iterable[Frames], device: str = "cpu") -> M
     workers = cpu_count() if device == "cpu" else 1
     tasks = _rechunk(stream, max(step, _FRAMES_A_TASK) if device == "cpu" else min(step, 1 << 20))
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
-        while round_ := list(itertools.islice(tasks, 4 * workers)):
+        while round_ := list(itertools.islice(tasks, 16 * workers)):
             for part, part_likelihood in pool.map(work, round_):
                 moments += part
                 likelihood += part_likelihood

@@ -56,7 +56,9 @@ def _linear(weights: Any, bias: Any) -> Arrays:
 def _logistic(task: Task) -> Arrays:
     from sklearn.linear_model import LogisticRegression
 
-    model = task.fit(LogisticRegression, C=task.C, solver="newton-cg", fit_intercept=task.intercept)
+    model = task.fit(
+        LogisticRegression, C=task.C, solver="newton-cg", tol=3e-4, fit_intercept=task.intercept
+    )
     return _linear(model.coef_, model.intercept_)
 
 

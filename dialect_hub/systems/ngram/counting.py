@@ -21,14 +21,14 @@ def count_ngrams(
     """
     lengths = sorted(set(lengths))
     columns = np.empty((len(tokens.ids), len(lengths)), np.int32)
-    width = 0
+    width, found = 0, np.zeros(len(tokens.ids), np.int8)
     for length, numbers in enumerate(trie.find(tokens, levels, within_words), 1):
         if length in lengths:
             columns[:, lengths.index(length)] = np.where(numbers < 0, -1, numbers + width)
+            found += numbers >= 0
             width += len(levels[length - 1])
-    known = columns >= 0
-    ends = np.concatenate([[0], np.cumsum(known.sum(axis=1, dtype=np.int8))])[tokens.offsets]
-    indices = columns[known]
+    ends = np.concatenate([[0], np.cumsum(found)])[tokens.offsets]
+    indices = columns[columns >= 0]
     ends = ends.astype(np.int32 if len(indices) < 2**31 else np.int64)
     shape = len(tokens.offsets) - 1, width
     return sparse.csr_array((np.ones(len(indices), np.float32), indices, ends), shape)
