@@ -19,12 +19,12 @@ def plain_loop(checkpoint, rows):
 
     from dialect_hub import states
     from dialect_hub.audio import cut, decode
-    from dialect_hub.recognizers.ctc import middle_layers
+    from dialect_hub.recognizers.ctc import Frames, Vocabulary, middle_layers
 
     model = AutoModelForCTC.from_pretrained(checkpoint, dtype=torch.float32).eval()
     processor = AutoProcessor.from_pretrained(checkpoint)
     tokens = processor.tokenizer.convert_ids_to_tokens(range(model.config.vocab_size))
-    blank, seconds, phones, packed = processor.tokenizer.pad_token_id, 0, [], []
+    blank, seconds, phones, packed, sure = processor.tokenizer.pad_token_id, 0, [], [], []
     for path in rows["audio"].unique():
         for piece in cut(decode(path)):
             start = time.perf_counter()
@@ -34,10 +34,14 @@ def plain_loop(checkpoint, rows):
             ids = output.logits[0].argmax(-1).numpy()
             phones.append(" ".join(tokens[i] for i, _ in itertools.groupby(ids) if i != blank))
             seconds += time.perf_counter() - start
+            frames = Frames(ids, output.logits[0].softmax(-1).amax(-1).numpy(), None)
+            sure.append(Vocabulary(tokens, blank, 0.02).decode(frames).phone_confidences)
             layers = middle_layers(model.config.num_hidden_layers)
             hidden = sum(output.hidden_states[n][0] for n in layers).numpy() / len(layers)
             packed.append(states.pack(states.pool(ids, hidden, tokens, blank)))
-    return seconds, rows.assign(phones=phones, phone_states=packed, precision="float32")
+    return seconds, rows.assign(
+        phones=phones, phone_confidences=sure, phone_states=packed, precision="float32"
+    )
 
 
 def run_ours(name, checkpoint, corpus, count, work):
@@ -70,7 +74,7 @@ def main():
     for name, (checkpoint, _) in cases.items():
         rows = read_rows(args.work / name, Reading())
         plain, reference = plain_loop(checkpoint, rows)
-        kept = reference.drop(columns=["phone_times_s", "phone_confidences"])
+        kept = reference.drop(columns="phone_times_s")
         kept.to_parquet(args.work / f"{name}-float32.parquet")
         (first, first_peak), (seconds, peak) = ours[name]
         audio = rows["duration_s"].sum()

@@ -100,6 +100,24 @@ def test_token_boundaries_and_case_count_but_composition_does_not():
     assert ("t", "ʃ") in system.vocabulary()
 
 
+def test_an_ngram_counts_at_its_lowest_confidence():
+    rows = pd.DataFrame(
+        {
+            "phones": ["", "a b | | a", "b a", "a a"],
+            "phone_confidences": [[], [0.5, 0.8, 0.9, 0.1, 0.25], None, [np.nan] * 2],
+        }
+    )
+    system = NGramSystem(ngrams=(1, 2), min_count=1).fit(rows, ["x", "x", "y", "y"])
+    _, first, second, third = (
+        dict(zip(system.vocabulary(), row, strict=True))
+        for row in system.statistics(rows).toarray()
+    )
+    assert [first["a",], first["a", "b"], first["b", "|"], first["|", "a"]] == pytest.approx(
+        [0.75, 0.5, 0.8, 0.75]
+    )
+    assert (second["b", "a"], third["a",]) == (1, 2)
+
+
 def test_another_alphabet_is_refused():
     rows = phone_rows()
     with pytest.raises(DialectHubError, match="unknown to the model"):

@@ -29,7 +29,13 @@ SYSTEMS: dict[str, type[System]] = {
 }
 
 # Bolliger and Waldburger's best model, and the five classifiers of their table 4.
-_THESIS = {"idf_power": 1.0, "sublinear": False, "min_count": 1, "balanced": False}
+_THESIS = {
+    "confidence": False,
+    "idf_power": 1.0,
+    "sublinear": False,
+    "min_count": 1,
+    "balanced": False,
+}
 _TABLE_4 = _THESIS | {"ngrams": (3,), "join": 10, "tfidf": False}
 _FOREST = {"n_estimators": 1000, "min_samples_split": 5, "min_samples_leaf": 2}
 _XGBOOST = {

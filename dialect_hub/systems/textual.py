@@ -1,5 +1,7 @@
 """What the systems that read transcriptions share."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -30,17 +32,23 @@ class TextualSystem(System):
         found = [name for name in ("phones", "text") if name in rows and rows[name].notna().any()]
         return found[:1] or ["phones"]
 
+    def _confidences(self, rows: pd.DataFrame) -> "pd.Series[Any] | None":
+        """The recognizer's confidences, for a system that uses them."""
+        return None
+
     def _learn_tokens(self, rows: pd.DataFrame) -> Tokens:
         valid = self.unit in ("auto", *BOUNDARY_SYMBOL)
         check_setting(self, "unit", valid, "auto, phones, characters or words")
         usual = "characters" if self.columns_ == ["text"] else "phones"
         self.unit_ = usual if self.unit == "auto" else self.unit
-        tokens = tokenize(rows[self.columns_[0]], self.unit_)
+        tokens = tokenize(rows[self.columns_[0]], self.unit_, None, self._confidences(rows))
         self.symbols_ = np.array(tokens.symbols)
         return tokens
 
     def _tokens(self, rows: pd.DataFrame) -> Tokens:
-        tokens = tokenize(rows[self.columns_[0]], self.unit_, self.symbols_.tolist())
+        tokens = tokenize(
+            rows[self.columns_[0]], self.unit_, self.symbols_.tolist(), self._confidences(rows)
+        )
         unknown, known = (tokens.ids < 0).sum(), (tokens.ids > 0).sum()
         if self.unit_ != "words" and unknown > max(known, _ENOUGH_TO_JUDGE):
             raise DialectHubError(

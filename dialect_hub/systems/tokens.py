@@ -20,13 +20,20 @@ class Tokens(NamedTuple):
     ids: NDArray[np.int32]
     offsets: NDArray[np.int64]
     symbols: list[str]
+    confidences: NDArray[np.float32] | None = None
 
 
-def tokenize(lines: "pd.Series[Any]", unit: str, symbols: list[str] | None = None) -> Tokens:
+def tokenize(
+    lines: "pd.Series[Any]",
+    unit: str,
+    symbols: list[str] | None = None,
+    confidences: "pd.Series[Any] | None" = None,
+) -> Tokens:
     """Split into characters, or at spaces, and number the parts by ``symbols`` or a new list.
 
     Case is kept, and composed and decomposed letters are the same. A row begins and ends with
-    one boundary, unless it has nothing else: then it is empty.
+    one boundary, unless it has nothing else: then it is empty. ``confidences`` has a list for
+    each row, with a number for each phone.
     """
     array = pa.chunked_array(pa.array(lines.fillna(""), pa.large_string())).combine_chunks()
     words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.utf8_normalize(array, "NFC")))
@@ -38,14 +45,30 @@ def tokenize(lines: "pd.Series[Any]", unit: str, symbols: list[str] | None = Non
     ids = np.array([number.get(symbol, -1) for symbol in found], np.int32)[codes]
 
     # Put a boundary at both ends of each row, then keep one of each run of boundaries.
-    ids = np.insert(ids, np.repeat(offsets, 2)[1:-1], BOUNDARY)
+    ends = np.repeat(offsets, 2)[1:-1]
+    ids = np.insert(ids, ends, BOUNDARY)
+    sure = None if confidences is None else np.insert(_flat(confidences, offsets), ends, 1)
     offsets = offsets + 2 * np.arange(len(offsets))
     keep = ids != BOUNDARY
     keep[1:] |= keep[:-1].copy()
     starts = offsets[:-1]
     lengths = np.add.reduceat(keep, starts, dtype=np.int64) if len(starts) else starts
     keep[starts] = lengths > 0
-    return Tokens(ids[keep], np.concatenate([[0], np.cumsum(lengths + (lengths > 0))]), symbols)
+    offsets = np.concatenate([[0], np.cumsum(lengths + (lengths > 0))])
+    return Tokens(ids[keep], offsets, symbols, None if sure is None else sure[keep])
+
+
+def _flat(confidences: "pd.Series[Any]", offsets: NDArray[np.int64]) -> NDArray[np.float32]:
+    """A number for each token. It is 1 where the recognizer gave none or phones were edited."""
+    lists = pa.chunked_array(
+        pa.array(confidences, pa.list_(pa.float32()), from_pandas=True)
+    ).combine_chunks()
+    fits = lists.value_lengths().fill_null(0).to_numpy() == np.diff(offsets)
+    flat = np.ones(offsets[-1], np.float32)
+    flat[np.repeat(fits, np.diff(offsets))] = (
+        lists.filter(fits).flatten().to_numpy(zero_copy_only=False)
+    )
+    return np.nan_to_num(flat, nan=1)
 
 
 def _spaced(words: pa.Array) -> tuple[NDArray[np.integer], NDArray[np.int64], list[str]]:

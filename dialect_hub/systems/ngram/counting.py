@@ -17,7 +17,8 @@ def count_ngrams(
 ) -> sparse.csr_array:
     """A row for each utterance, and a column for each known n-gram, shorter n-grams first.
 
-    An n-gram that occurs twice in a row is stored as two ones, which any product adds up.
+    An n-gram that occurs twice in a row is stored twice, and any product adds the two up. Where
+    tokens have confidences, an n-gram counts for its lowest.
     """
     lengths = sorted(set(lengths))
     columns = np.empty((len(tokens.ids), len(lengths)), np.int32)
@@ -29,9 +30,14 @@ def count_ngrams(
             width += len(levels[length - 1])
     ends = np.concatenate([[0], np.cumsum(found)])[tokens.offsets]
     indices = columns[columns >= 0]
+    values = np.ones(len(indices), np.float32)
+    if tokens.confidences is not None and len(indices):
+        padded = np.pad(tokens.confidences, (0, lengths[-1] - 1))
+        windows = np.lib.stride_tricks.sliding_window_view(padded, lengths[-1])
+        values = np.minimum.accumulate(windows, axis=1)[:, np.subtract(lengths, 1)][columns >= 0]
     ends = ends.astype(np.int32 if len(indices) < 2**31 else np.int64)
     shape = len(tokens.offsets) - 1, width
-    return sparse.csr_array((np.ones(len(indices), np.float32), indices, ends), shape)
+    return sparse.csr_array((values, indices, ends), shape)
 
 
 def add_repeats(counts: sparse.csr_array) -> sparse.csr_array:
@@ -67,7 +73,9 @@ def weigh(
     counts: sparse.csr_array, idf: NDArray[np.float32], sublinear: bool, unit_length: bool
 ) -> sparse.csr_array:
     """Tf-idf vectors. Each n-gram is stored once in a row."""
-    values = 1 + np.log(counts.data) if sublinear else counts.data
+    values = counts.data
+    if sublinear:
+        values = np.minimum(values, 1) + np.log(np.maximum(values, 1))
     weighted = sparse.csr_array(
         (values * idf[counts.indices], counts.indices, counts.indptr), counts.shape
     )

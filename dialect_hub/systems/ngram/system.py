@@ -42,6 +42,8 @@ class NGramSystem(TextualSystem):
         For augmentation and the classifier.
     join
         How many utterances of one speaker make a training example.
+    confidence
+        Count an n-gram at its least sure phone's confidence, where rows have ``phone_confidences``.
     tfidf
         Weigh n-grams by their inverse document frequency.
     idf_power
@@ -85,6 +87,7 @@ class NGramSystem(TextualSystem):
         normalize: bool = True,
         seed: int = 0,
         join: int = 8,
+        confidence: bool = True,
         tfidf: bool = True,
         idf_power: float = 0.5,
         stable: bool = False,
@@ -105,6 +108,7 @@ class NGramSystem(TextualSystem):
         self.normalize = normalize
         self.seed = seed
         self.join = join
+        self.confidence = confidence
         self.tfidf = tfidf
         self.idf_power = idf_power
         self.stable = stable
@@ -132,6 +136,9 @@ class NGramSystem(TextualSystem):
         check_setting(self, "C", self.C > 0, "above 0")
         for name in ("augment", "select"):
             check_setting(self, name, getattr(self, name) >= 0, "at least 0")
+        self.by_confidence_ = (
+            self.confidence and self.columns_ == ["phones"] and "phone_confidences" in rows
+        )
         tokens = self._learn_tokens(rows)
         self.levels_ = trie.learn_keys(tokens, max(self.ngrams), self.min_count, self.within_words)
         speakers = group_numbers(speakers, labels)
@@ -161,6 +168,13 @@ class NGramSystem(TextualSystem):
             self.options or {},
         )
         self.classifier_ = CLASSIFIERS[self.classifier](task)
+
+    def _confidences(self, rows: pd.DataFrame) -> "pd.Series[Any] | None":
+        return (
+            rows.get("phone_confidences")
+            if self.by_confidence_ and self.unit_ == "phones"
+            else None
+        )
 
     def _vectors(self, counts: Statistics) -> Statistics:
         if self.selected_ is None:
