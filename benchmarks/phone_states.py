@@ -28,7 +28,8 @@ def packing(rows):
         own += time.thread_time() - before
     size = rows["phone_states"].dropna().map(len).sum() / rows["duration_s"].sum() * 3600 / 1e6
     print(
-        f"{size:.1f} MB an hour; {own / (time.process_time() - start):.1%} of transcription's processor time"
+        f"{size:.1f} MB an hour; "
+        f"{own / (time.process_time() - start):.1%} of transcription's processor time"
     )
     cross_validate(rows, "phone-states", label="packed")
     keys = [b"%d" % n if pooled[n].tokens else None for n in range(len(rows))]
