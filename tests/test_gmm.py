@@ -99,7 +99,7 @@ def test_em_memory_does_not_grow_with_the_stream():
         mixture.expect(START, (DATA.copy() for _ in range(count)))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] < 2 * peaks[0] + 60e6 / 4
+    assert peaks[1] < 2 * peaks[0]
 
 
 def test_the_heaviest_component_splits_by_a_fifth_of_a_deviation():

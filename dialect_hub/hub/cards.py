@@ -8,6 +8,9 @@ from typing import Any
 import jinja2
 import yaml
 
+# An underscore between letters is not emphasis. A colon, an at sign or "www." could make a link.
+_MARKUP = r"[\\`*\[\]<>&|#~$!@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."
+
 
 def render(template: str, header: Mapping[str, Any], **values: Any) -> str:
     """Fill a template. Every value is escaped, so users' names and labels stay text."""
@@ -34,4 +37,4 @@ def read_header(path: Path) -> dict[str, Any]:
 
 def _escape(value: object) -> str:
     text = f"{value:,}" if type(value) is int else " ".join(str(value).split())
-    return re.sub(r"[\\`*_\[\]<>&|#~$!@:]|(?<=www)\.", lambda found: f"&#{ord(found[0])};", text)
+    return re.sub(_MARKUP, lambda found: f"&#{ord(found[0])};", text)

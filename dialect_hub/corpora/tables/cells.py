@@ -26,7 +26,7 @@ def read_lines(path: Path) -> list[str]:
     if path.stat().st_size > MAX_TABLE_BYTES:
         raise DialectHubError(f"{path} is larger than 2 GiB. Save it as Parquet.")
     if not path.stat().st_size:
-        return []
+        return [""]
     decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
     text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf"
     if "\0" in text or decoded.contains_replacement_characters:

@@ -16,7 +16,7 @@ Floats = NDArray[np.float64]
 VARIANCE_FLOOR = 0.01  # frames are normalized to a variance of 1
 _SPLIT_DEVIATIONS = 0.2
 _CELLS = {"cpu": 1 << 18, "cuda": 1 << 27}  # frames times components at once: L2 cache, and 0.5 GB
-_FRAMES_A_TASK = 1 << 12
+_FRAMES_A_TASK = {"cpu": 1 << 12, "cuda": 1 << 18}
 
 
 class Mixture(NamedTuple):
@@ -54,7 +54,7 @@ def powers(frames: Any, xp: Any = np) -> Any:
 def expect(mixture: Mixture, stream: Iterable[Frames], device: str = "cpu") -> Moments:
     """The E step: two matrix products a chunk, in memory that does not depend on the stream."""
     coefficients = mixture.coefficients()
-    step = max(256, _CELLS[device] // len(mixture.weights))
+    step = min(max(256, _CELLS[device] // len(mixture.weights)), _FRAMES_A_TASK[device])
     xp: Any = np
     if device != "cpu":
         import torch as xp
@@ -77,7 +77,7 @@ def expect(mixture: Mixture, stream: Iterable[Frames], device: str = "cpu") -> M
 
     moments, likelihood = np.zeros(coefficients.shape), 0.0
     workers = cpu_count() if device == "cpu" else 1
-    tasks = _rechunk(stream, max(step, _FRAMES_A_TASK) if device == "cpu" else min(step, 1 << 20))
+    tasks = _rechunk(stream, _FRAMES_A_TASK[device])
     with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
         while round_ := list(itertools.islice(tasks, 16 * workers)):
             for part, part_likelihood in pool.map(work, round_):
