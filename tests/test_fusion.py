@@ -150,6 +150,11 @@ def test_parallel_prlm_fuses_a_ctc_recognizer_and_pocketsphinx(transcriptions, c
     )
 
 
+def test_another_corpus_is_not_taken_for_a_second_transcription():
+    with pytest.raises(DialectHubError, match="To merge corpora"):
+        train(phone_rows(), also=[phone_rows(speakers=4)])
+
+
 def test_several_recognizers_straight_from_audio(corpus, checkpoint, tmp_path):
     model = train(
         corpus, system="ngram", recognizer=[checkpoint, tiny_checkpoint(tmp_path, "english")]

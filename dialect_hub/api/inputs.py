@@ -71,10 +71,18 @@ def beside(rows: pd.DataFrame, table: pd.DataFrame, column: str, reading: Readin
     """Put another table's phones into a column, matching rows by id."""
     require(table, "phones", "A further transcription")
     places = pd.Index(table["id"]).get_indexer(pd.Index(rows["id"]))
-    if (places < 0).all():
-        raise DialectHubError("The transcriptions share no id. Make them all from the same data.")
+    found = places >= 0
+    clash = (
+        "dialect" in table
+        and (table["dialect"].to_numpy()[places[found]] != rows["dialect"].to_numpy()[found]).any()
+    )
+    if clash or not found.any():
+        raise DialectHubError(
+            "Further data must be the same rows, transcribed by another recognizer, but the ids or "
+            "dialects differ. To merge corpora, use `dialect-hub prepare`."
+        )
     rows = rows.assign(**{column: table["phones"].array.take(places)})
-    return reading.drop(rows, places < 0, "absent from a further transcription")
+    return reading.drop(rows, ~found, "absent from a further transcription")
 
 
 def with_cepstra(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:

@@ -75,10 +75,8 @@ def train(
         model_output(Path(out)).check()
     reading = Reading.of(columns, audio_roots)
     rows = labelled(take_split(select(read_rows(data, reading), where), split, ["train"]), reading)
-    if rows["dialect"].nunique() < 2:
-        raise DialectHubError(
-            f"Training needs at least two dialects, not only {some(rows['dialect'][:1])}."
-        )
+    if len(dialects := set(rows["dialect"])) < 2:
+        raise DialectHubError(f"Training needs at least two dialects, not only {some(dialects)}.")
     further = [read_rows(table, Reading.of(columns, ())) for table in also]
     names = [recognizer] if isinstance(recognizer, str | Path) else list(recognizer or ())
     chosen = [Recognizer(name, precision=precision, device=device) for name in names]
@@ -87,11 +85,12 @@ def train(
     )
     system = in_parallel(system, rows)
     _place(system, device)
-    dialects, reads = set(rows["dialect"]), system.reads(rows)
+    reads = system.reads(rows)
     rows = with_speech(rows, reads, reading)
     if silent := dialects - set(rows["dialect"]):
         raise DialectHubError(
-            f"No row of {some(sorted(silent))} holds speech. Check that data, or leave it out."
+            f"No row of {some(sorted(silent))} holds readable speech. "
+            "Check that data, or leave it out."
         )
     log.info(
         "Training %s on the %s of %s rows in %d dialects.",
