@@ -5,6 +5,7 @@ import itertools
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -183,4 +184,12 @@ def run_cli(*arguments, ok=True, **options):
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert (done.returncode == 0) == ok, done.stderr
+    return done
+
+
+def run_recipe(name, *arguments):
+    """Run a script of recipes/, which must succeed."""
+    script = Path(__file__).parents[1] / "recipes" / name
+    done = subprocess.run([sys.executable, script, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
     return done

@@ -1,13 +1,10 @@
 import json
-import subprocess
-import sys
 
 import numpy as np
 import pandas as pd
 import pytest
 import shipped
-from builders import dialect_sound, phone_rows, run_cli, tiny_checkpoint, write_audio
-from test_prepare import RECIPES
+from builders import dialect_sound, phone_rows, run_cli, run_recipe, tiny_checkpoint, write_audio
 
 from dialect_hub import DialectHubError, DialectIdentifier, evaluate, train, transcribe
 from dialect_hub.evaluation.detection import calibration_error, claim_scores, detection_figures
@@ -208,10 +205,7 @@ def test_the_callfriend_recipe_runs_end_to_end(checkpoint, tmp_path):
         "--ubm",
         "8",
     ]
-    done = subprocess.run(
-        [sys.executable, RECIPES / "callfriend.py", *arguments], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+    run_recipe("callfriend.py", *arguments)
     table = pd.read_csv(tmp_path / "out/results.csv", index_col="system")
     assert {"GMM, MFCC, 6", "GMM, SDC, 2", "PRLM", "UBM, SDC, 8"} <= set(table.index)
     assert table["side"].between(0, 1).all()

@@ -1,15 +1,12 @@
 import shutil
-import subprocess
-import sys
 import zipfile
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import shipped
-from builders import phone_rows, run_cli
+from builders import phone_rows, run_cli, run_recipe
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import cross_val_score
@@ -23,7 +20,6 @@ from dialect_hub.corpora.schema import Reading
 from dialect_hub.partition import partition
 from dialect_hub.systems import NGramSystem
 
-RECIPES = Path(__file__).parents[1] / "recipes"
 PLACES = [
     ("3000", "BE", 46.95, 7.45),
     ("3600", "BE", 46.76, 7.63),
@@ -248,10 +244,7 @@ def test_the_swiss_german_recipe_runs_end_to_end(checkpoint, tmp_path):
         "--rows-per-region",
         "126",
     ]
-    done = subprocess.run(
-        [sys.executable, RECIPES / "swiss_german.py", *arguments], capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
+    done = run_recipe("swiss_german.py", *arguments)
     assert "thesis: macro F1 1.000 at 20 joined" in done.stdout
     assert "auto: macro F1 1.000 at 20 joined" in done.stdout
     settings = DialectIdentifier.from_pretrained(tmp_path / "out/thesis").system.get_params()

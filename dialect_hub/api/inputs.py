@@ -53,10 +53,9 @@ def with_phones(
     rows: pd.DataFrame, others: Sequence[pd.DataFrame], wanted: Sequence[Wanted], reading: Reading
 ) -> pd.DataFrame:
     """Add each recognizer's phones: from the rows, from another table, or else from the audio."""
-    tables = {
-        made.recognizer_digest: table for table in [*others, rows] if (made := provenance_of(table))
-    }
-    own = provenance_of(rows)
+    tables = {made.recognizer_digest: table for table in others if (made := provenance_of(table))}
+    if own := provenance_of(rows):
+        tables[own.recognizer_digest] = rows
     for position, (provenance, load) in enumerate(wanted):
         table = tables.get(provenance.recognizer_digest)
         if not position and (own is None or own.recognizer_digest != provenance.recognizer_digest):

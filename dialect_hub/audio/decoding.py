@@ -11,13 +11,18 @@ from numpy.typing import NDArray
 from dialect_hub.errors import AudioError
 
 SAMPLE_RATE = 16_000
-AUDIO_SUFFIXES = frozenset(
+_SUFFIXES = frozenset(
     ".3gp .aac .aif .aifc .aiff .amr .au .caf .flac .m4a .mka .mkv .mov .mp2 .mp3 .mp4 .oga .ogg "
     ".opus .sph .w64 .wav .wave .webm .wma .wv".split()
 )
 _BLOCK_S = 10
 
 Samples = NDArray[np.float32]
+
+
+def is_audio(name: str) -> bool:
+    """Whether a file's name ends like a recording's."""
+    return os.path.splitext(name)[1].lower() in _SUFFIXES
 
 
 def decode(source: str | bytes, channel: int | None = None) -> Iterator[Samples]:

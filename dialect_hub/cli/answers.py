@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dialect_hub.api.answers import Identification
 from dialect_hub.api.identifier import DialectIdentifier
-from dialect_hub.audio import AUDIO_SUFFIXES
+from dialect_hub.audio import is_audio
 from dialect_hub.corpora.layouts.files import walk
 from dialect_hub.corpora.tables.cells import read_lines
 from dialect_hub.errors import DialectHubError
@@ -68,9 +68,7 @@ def _expand(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
         if not path.is_dir():
             yield path
-        elif found := [
-            path / name for name in walk(path) if Path(name).suffix.lower() in AUDIO_SUFFIXES
-        ]:
+        elif found := [path / name for name in walk(path) if is_audio(name)]:
             yield from found
         else:
             raise DialectHubError(f"{path} holds no recordings.")

@@ -9,7 +9,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from dialect_hub.corpora.schema import SPLITS
+from dialect_hub.corpora.schema import in_split_order
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -31,7 +31,7 @@ def print_corpus(rows: pd.DataFrame) -> None:
     if "speaker_id" in rows:
         text += cells["speaker_id"].nunique().map(" ({:,})".format)
     table = text.unstack(fill_value="0")
-    names = sorted(table.columns, key=lambda name: (*SPLITS, name).index(name))
+    names = in_split_order(table.columns)
     title = "Rows (speakers)" if "speaker_id" in rows else "Rows"
     print_table(title, ["Dialect", *names], table[names].itertuples())
 

@@ -6,7 +6,7 @@ an empty string. ``audio`` is an absolute path. Columns that we do not know are 
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -59,6 +59,11 @@ class Reading:
 def split_name(name: str) -> str | None:
     """The standard name of a split, if this is one."""
     return _SPLIT_NAMES.get(loose(name))
+
+
+def in_split_order(names: Iterable[str]) -> list[str]:
+    """Train, validation and test first, then any other splits as given."""
+    return sorted(names, key=lambda name: (*SPLITS, name).index(name))
 
 
 def standardize(

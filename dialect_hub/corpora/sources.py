@@ -24,6 +24,7 @@ from dialect_hub.corpora.schema import (
 )
 from dialect_hub.corpora.tables.arrow import from_arrow
 from dialect_hub.errors import DialectHubError, some
+from dialect_hub.hub import HUB_ID
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
@@ -125,7 +126,7 @@ def _from_folder(folder: Path, reading: Reading) -> pd.DataFrame:
 
 def _from_hub(name: str) -> Any:
     """Load ``owner/dataset`` or ``owner/dataset:config``."""
-    found = re.fullmatch(r"(\w[\w.-]*/[\w.-]+)(?::(.+))?", name)
+    found = re.fullmatch(rf"({HUB_ID})(?::(.+))?", name)
     if not found or Path(name).parent.is_dir():
         raise DialectHubError(f"There is no file or folder {name}.")
     import datasets

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dialect_hub.corpora.schema import SPLITS
+from dialect_hub.corpora.schema import in_split_order
 from dialect_hub.errors import DialectHubError
 from dialect_hub.hub import cards
 from dialect_hub.hub.folders import OutputFolder, check_format
@@ -94,7 +94,7 @@ def write_dataset(
                     else [None] * len(rows)
                 )
                 counts.update((split, label or "(none)") for label in labels)
-    splits = sorted(writers, key=lambda name: (*SPLITS, name).index(name))
+    splits = in_split_order(writers)
     files = [
         {"split": name, "path": output.add(output.work / f"{name}.parquet", "data")}
         for name in splits

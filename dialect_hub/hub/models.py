@@ -9,7 +9,7 @@ from typing import Any
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.evaluation.speakers import SeenSpeakers
-from dialect_hub.hub import cards
+from dialect_hub.hub import HUB_ID, cards
 from dialect_hub.hub.estimators import dump_system, load_system
 from dialect_hub.hub.folders import OutputFolder, check_format, content_hash
 from dialect_hub.recognizers.recognizer import Provenance
@@ -100,7 +100,7 @@ def _read_config(folder: Path) -> dict[str, Any]:
 
 
 def _download(repo_id: str, revision: str | None) -> Path:
-    if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", repo_id) or Path(repo_id).parent.is_dir():
+    if not re.fullmatch(HUB_ID, repo_id) or Path(repo_id).parent.is_dir():
         raise DialectHubError(f"There is no model folder {repo_id}.")
     from httpx2 import HTTPError
     from huggingface_hub import snapshot_download

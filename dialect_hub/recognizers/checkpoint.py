@@ -10,6 +10,7 @@ import xxhash
 
 from dialect_hub.cache import cache_folder, file_state
 from dialect_hub.errors import DialectHubError
+from dialect_hub.hub import HUB_ID
 from dialect_hub.hub.folders import content_hash
 
 SHORT_NAMES = {
@@ -59,7 +60,7 @@ class Checkpoint:
         if Path(name).is_dir():
             folder = Path(name).resolve()
             name, revision = str(folder), None
-        elif isinstance(name, str) and re.fullmatch(r"\w[\w.-]*/[\w.-]+", name):
+        elif isinstance(name, str) and re.fullmatch(HUB_ID, name):
             folder = _download(name, revision)
             revision = folder.name
         else:

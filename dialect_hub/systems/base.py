@@ -15,6 +15,7 @@ from dialect_hub.systems.joining import Numbers, group_numbers
 
 Statistics: TypeAlias = sparse.csr_array
 Scores = NDArray[np.floating]
+Arrays = dict[str, NDArray[Any]]
 
 
 class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]

@@ -1,12 +1,11 @@
 """A folder for each dialect: ``[SPLIT/]DIALECT/[SPEAKER/]clip.wav``."""
 
 import logging
-import os
 from pathlib import Path
 
 import pandas as pd
 
-from dialect_hub.audio import AUDIO_SUFFIXES
+from dialect_hub.audio import is_audio
 from dialect_hub.corpora.layouts.files import walk
 from dialect_hub.corpora.schema import Reading, split_name, standardize
 
@@ -16,14 +15,14 @@ NAME = "a folder for each dialect"
 
 
 def matches(folder: Path) -> bool:
-    return any(map(_is_audio, walk(folder)))
+    return any(map(is_audio, walk(folder)))
 
 
 def read(folder: Path, reading: Reading) -> pd.DataFrame:
     files = list(walk(folder))
-    clips = [_describe(name) for name in files if _is_audio(name)]
+    clips = [_describe(name) for name in files if is_audio(name)]
     if len(files) > len(clips):
-        other = next(name for name in files if not _is_audio(name))
+        other = next(name for name in files if not is_audio(name))
         log.info(
             "Passing over %d files that are not audio, such as %s.", len(files) - len(clips), other
         )
@@ -35,10 +34,6 @@ def read(folder: Path, reading: Reading) -> pd.DataFrame:
         shared = rows.groupby("speaker_id")["dialect"].transform("nunique") > 1
         rows.loc[shared, "speaker_id"] = rows["dialect"] + "/" + rows["speaker_id"]
     return standardize(rows, str(folder), [folder], reading.columns)
-
-
-def _is_audio(name: str) -> bool:
-    return os.path.splitext(name)[1].lower() in AUDIO_SUFFIXES
 
 
 def _describe(name: str) -> dict[str, str]:

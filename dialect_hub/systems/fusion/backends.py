@@ -5,17 +5,13 @@ spread at that amount of speech. What a back end learns varies linearly between 
 the log of the amount, and stays constant beyond them.
 """
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy import optimize
 from scipy.special import log_softmax
 
-from dialect_hub.systems.base import Scores
+from dialect_hub.systems.base import Arrays, Scores
 from dialect_hub.systems.joining import Numbers
 
-Arrays = dict[str, NDArray[Any]]
 BACKENDS = ("logistic", "gaussian")
 _KNOT_SPACING = np.log(4)
 _WEIGHT_PENALTY, _ROUGHNESS_PENALTY, _BIAS_PENALTY = 0.2, 2.0, 3.0

@@ -8,16 +8,14 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
 from dialect_hub.errors import DialectHubError
-from dialect_hub.systems.base import Scores
+from dialect_hub.systems.base import Arrays, Scores
 from dialect_hub.systems.joining import Numbers
 from dialect_hub.systems.ngram import trees
 
-Arrays = dict[str, NDArray[Any]]
 MOST_KERNEL_EXAMPLES = 30_000
 _KERNEL_ROWS_AT_ONCE = 1000
 

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-Arrays = dict[str, NDArray[Any]]
+from dialect_hub.systems.base import Arrays
+
 _CELLS_AT_ONCE = 4_000_000
 
 
