@@ -1,0 +1,48 @@
+"""One thin function for each command. Libraries are imported inside, to keep ``--help`` quick."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import dialect_hub
+from dialect_hub.cli import options
+from dialect_hub.cli.commands import corpora, experiments, models, publishing, stress
+
+app = typer.Typer(
+    help="Tell which dialect someone speaks. Start with: dialect-hub demo",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback(invoke_without_command=True)
+def _version(
+    version: Annotated[bool, typer.Option("--version", help="Show the version.")] = False,
+) -> None:
+    if version:
+        print(dialect_hub.__version__)
+        raise typer.Exit
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to keep the results.")] = Path(
+        "dialect-hub-demo"
+    ),
+    recognizer: Annotated[
+        str, typer.Option(metavar="NAME", help=options.RECOGNIZER_HELP)
+    ] = "english",
+) -> None:
+    """Run the whole pipeline on synthetic English accents."""
+    from dialect_hub.cli.demo import run_demo
+
+    run_demo(out, recognizer)
+
+
+for group in (corpora, models, experiments, publishing):
+    app.add_typer(group.commands)
+app.add_typer(stress.commands, name="stress")

@@ -1,0 +1,112 @@
+"""The commands that write datasets."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dialect_hub.cli import options
+from dialect_hub.cli.options import (
+    AudioRoots,
+    Columns,
+    DataArgument,
+    Device,
+    Precision,
+    Where,
+)
+
+commands = typer.Typer()
+
+
+@commands.command()
+def prepare(
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="Corpus folders, tables or Hub ids.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset folder to write.")],
+    regions: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TABLE", help="Postal codes with regions, a labelled corpus, or cantons."
+        ),
+    ] = None,
+    relabel: Annotated[
+        bool, typer.Option("--relabel", help="Take every label from --regions.")
+    ] = False,
+    rescue: Annotated[
+        str | None, typer.Option(metavar="HOW", help="Guess unknown codes: canton or nearest.")
+    ] = None,
+    geonames: Annotated[
+        Path | None, typer.Option(metavar="TABLE", help="GeoNames postal codes.")
+    ] = None,
+    max_rows: Annotated[
+        int | None, typer.Option(metavar="N", help="The most rows of a dialect.")
+    ] = None,
+    split: Annotated[str, typer.Option(metavar="HOW", help="auto, keep, new or none.")] = "auto",
+    ratios: Annotated[
+        str | None, typer.Option(metavar="80,10,10", help="Train, validation and test.")
+    ] = None,
+    group: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Also keep these apart, as in place.")
+    ] = None,
+    folds: Annotated[int | None, typer.Option(metavar="K", help="Add a column of folds.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="For the cap and the splits.")] = 0,
+    check_audio: Annotated[
+        bool, typer.Option(help="Look for the audio files and compare them.")
+    ] = True,
+    column: Columns = None,
+    where: Where = None,
+    audio_root: AudioRoots = None,
+) -> None:
+    """Merge, label, balance and split corpora into one dataset."""
+    from dialect_hub.api.preparation import Preparation, write_prepared
+    from dialect_hub.cli.printing import print_corpus
+
+    chosen = Preparation(
+        regions=regions,
+        relabel=relabel,
+        rescue=rescue,
+        geonames=geonames,
+        max_rows=max_rows,
+        split=split,
+        ratios=options.numbers(ratios.replace(":", ","), "--ratios") if ratios else None,
+        group=group,
+        folds=folds,
+        seed=seed,
+        check_audio=check_audio,
+        columns=options.pairs(column, "--column"),
+        where=where or (),
+        audio_roots=audio_root or (),
+    )
+    print_corpus(write_prepared(sources, out, chosen))
+
+
+@commands.command()
+def transcribe(
+    data: DataArgument,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset folder to write.")],
+    recognizer: Annotated[
+        str, typer.Option(metavar="NAME", help=options.RECOGNIZER_HELP)
+    ] = "multipa",
+    precision: Precision = "auto",
+    device: Device = "auto",
+    states: Annotated[bool, typer.Option(help="Store phone states, for the best system.")] = True,
+    column: Columns = None,
+    where: Where = None,
+    audio_root: AudioRoots = None,
+) -> None:
+    """Turn recordings into phones. The same command resumes."""
+    from dialect_hub.api.transcription import write_transcriptions
+    from dialect_hub.corpora.schema import Reading
+
+    reading = Reading.of(options.pairs(column, "--column"), audio_root or ())
+    write_transcriptions(
+        data,
+        out,
+        reading,
+        where or (),
+        recognizer,
+        precision=precision,
+        device=device,
+        states=states,
+    )

@@ -1,0 +1,5 @@
+"""The commands that share datasets and models."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,5 @@
+"""The commands for word stress."""
+
+import typer
+
+commands = typer.Typer()
