@@ -1,7 +1,8 @@
 """Dataset and model cards: a YAML header, and a body from a template."""
 
+import json
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,24 @@ def render(template: str, header: Mapping[str, Any], **values: Any) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
+    environment.filters["literal"] = _literal
     front = yaml.safe_dump(dict(header), sort_keys=False, allow_unicode=True)
     return f"---\n{front}---\n\n" + environment.get_template(f"{template}.md").render(values)
+
+
+def model_index(
+    name: str, task: str, data: Mapping[str, str], metrics: Iterable[tuple[str, str, float]]
+) -> dict[str, Any]:
+    """A ``model-index``. ``data`` has a name and maybe a split; a metric is type, name, value."""
+    result = {
+        "task": {"type": task},
+        "dataset": {"type": re.sub(r"\W+", "-", data["name"]).strip("-").lower()[:60], **data},
+        "metrics": [
+            {"type": kind, "name": title, "value": round(value, 4)}
+            for kind, title, value in metrics
+        ],
+    }
+    return {"model-index": [{"name": name, "results": [result]}]}
 
 
 def read_header(path: Path) -> dict[str, Any]:
@@ -35,6 +52,17 @@ def read_header(path: Path) -> dict[str, Any]:
     return header if isinstance(header, dict) else {}
 
 
+class _Code(str):
+    """Text that is safe in a code block as it is."""
+
+
+def _literal(value: object) -> _Code:
+    """The filter for a Python string in a code block, where character references are not read."""
+    return _Code(json.dumps(str(value), ensure_ascii=False).replace("`", r"\x60"))
+
+
 def _escape(value: object) -> str:
+    if isinstance(value, _Code):
+        return value
     text = f"{value:,}" if type(value) is int else " ".join(str(value).split())
     return re.sub(_MARKUP, lambda found: f"&#{ord(found[0])};", text)

@@ -100,7 +100,7 @@ def content_hash(*paths: Path) -> str:
     return digest.hexdigest()
 
 
-def check_format(found: object, supported: int, folder: Path) -> None:
+def check_format(found: object, supported: int, folder: str | Path) -> None:
     """Refuse what a later release wrote."""
     if not isinstance(found, int) or not 1 <= found <= supported:
         raise DialectHubError(

@@ -1,0 +1,55 @@
+"""Where data comes from and under which licence. Rows carry both, as they do their recognizer."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+CREDIT_COLUMNS = ("source_credit", "source_license")
+Credits = list[dict[str, str | None]]
+"""For each source its ``credit`` and its ``license``. None is not stated."""
+
+# The ids that the Hub accepts and that data is commonly under. Any other licence is "other".
+_HUB_LICENSES = frozenset(
+    "afl-3.0 agpl-3.0 apache-2.0 bsd bsd-2-clause bsd-3-clause c-uda cc cc0-1.0 cc-by-2.0 "
+    "cc-by-2.5 cc-by-3.0 cc-by-4.0 cc-by-sa-3.0 cc-by-sa-4.0 cc-by-nc-2.0 cc-by-nc-3.0 "
+    "cc-by-nc-4.0 cc-by-nd-4.0 cc-by-nc-nd-3.0 cc-by-nc-nd-4.0 cc-by-nc-sa-2.0 cc-by-nc-sa-3.0 "
+    "cc-by-nc-sa-4.0 cdla-permissive-1.0 cdla-permissive-2.0 cdla-sharing-1.0 gfdl gpl-2.0 gpl-3.0 "
+    "lgpl-2.1 lgpl-3.0 lgpl-lr mit mpl-2.0 odbl odc-by pddl unlicense".split()
+)
+
+
+def with_credit(rows: pd.DataFrame, credit: str | None, license: str | None) -> pd.DataFrame:
+    """Fill in a credit and a licence where rows have none. What a source stated is kept."""
+    for name, value in zip(CREDIT_COLUMNS, (credit, license), strict=True):
+        if value:
+            rows = rows.assign(**{name: rows[name].fillna(value) if name in rows else value})
+    return rows
+
+
+def credits_of(rows: pd.DataFrame) -> Credits:
+    """The distinct sources of some rows."""
+    pairs = rows.reindex(columns=list(CREDIT_COLUMNS)).drop_duplicates()
+    return distinct(
+        {
+            "credit": None if pd.isna(credit) else str(credit),
+            "license": None if pd.isna(terms) else str(terms),
+        }
+        for credit, terms in pairs.itertuples(index=False)
+    )
+
+
+def distinct(credits: Iterable[dict[str, str | None]]) -> Credits:
+    """Each source once, in the order given."""
+    return list({(entry["credit"], entry["license"]): entry for entry in credits}.values())
+
+
+def license_header(credits: Sequence[dict[str, str | None]]) -> dict[str, Any]:
+    """A card's ``license``: the sources' own if they share one that the Hub knows."""
+    names = {re.sub(r"\s+", "-", entry["license"] or "unknown").lower() for entry in credits}
+    if names <= {"unknown"}:
+        return {"license": "unknown"}
+    if len(names) == 1 and names <= _HUB_LICENSES:
+        return {"license": names.pop()}
+    return {"license": "other", "license_name": "licences-of-the-sources"}

@@ -1,0 +1,117 @@
+"""Model folders of any kind: config.json, the skops file that it names, and a card."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from dialect_hub.errors import DialectHubError
+from dialect_hub.hub import HUB_ID
+from dialect_hub.hub.folders import OutputFolder, check_format, content_hash
+from dialect_hub.hub.values import MAX_UNPACKED_BYTES, dump_values, load_values
+
+Built = TypeVar("Built")
+Config = dict[str, Any]
+
+THIS_FOLDER = "path/to/this/folder"
+"""Where a card's example loads from, until the card is pushed."""
+
+_MAX_CONFIG_BYTES = 64 << 20
+_FILE = r"model-[0-9a-f]{16}\.skops"
+
+
+@dataclass(frozen=True)
+class ModelKind:
+    """One kind of model folder.
+
+    ``command`` is what writes such a folder, for messages. ``card`` renders the README.md from
+    the config and from the folder or Hub id that its example should load.
+    """
+
+    name: str
+    format_version: int
+    command: str
+    card: Callable[[Config, str], str]
+
+    def output(self, folder: Path) -> OutputFolder:
+        """The folder to write a model into. Its ``check`` refuses one that holds other things."""
+        return OutputFolder(folder, "model", lambda: read_config(folder).get("kind") == self.name)
+
+    def save(self, folder: Path, values: Any, config: Mapping[str, Any]) -> None:
+        """Write a model. An earlier one in the same folder stays whole until the new one is."""
+        with self.output(folder) as output:
+            dump_values(values, output.work / "model.skops")
+            file = output.add(output.work / "model.skops")
+            output.commit(self.texts({**config, "file": file}, THIS_FOLDER), "model-*.skops")
+
+    def texts(self, config: Mapping[str, Any], location: str) -> dict[str, str]:
+        """The content of config.json and README.md."""
+        whole = {"kind": self.name, "format_version": self.format_version, **config}
+        text = json.dumps(whole, indent=1, ensure_ascii=False) + "\n"
+        return {"config.json": text, "README.md": self.card(json.loads(text), location)}
+
+    def load(
+        self, name: str | Path, revision: str | None, build: Callable[[Config, Any], Built]
+    ) -> Built:
+        """Read a folder or a Hub id. ``build`` checks the config and the values, and uses them.
+
+        Whatever error it raises becomes a refusal that names the model.
+        """
+        folder = find_folder(name, revision)
+        config = read_config(folder)
+        if config.get("kind") != self.name:
+            found = f"is a {config['kind']}" if config else "is not a dialect-hub model"
+            damage = "" if config else ": its config.json is missing or damaged"
+            raise DialectHubError(
+                f"{name} {found}{damage}. Give the folder that `{self.command} --out` wrote."
+            )
+        check_format(config.get("format_version"), self.format_version, name)
+        try:
+            return build(config, load_values(model_file(folder, config)))
+        except Exception as error:  # a foreign or damaged file can fail in any way
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            raise DialectHubError(
+                f"The model in {name} cannot be loaded ({cause}). Copy or train it again."
+            ) from error
+
+
+def find_folder(name: str | Path, revision: str | None = None) -> Path:
+    """A folder as it is, or a Hub model's config and skops file, downloaded unless cached."""
+    if (folder := Path(name).expanduser()).is_dir():
+        if revision:
+            raise DialectHubError(f"{name} is a folder, and only a Hub id has revisions.")
+        return folder
+    if not re.fullmatch(HUB_ID, name := str(name)) or (folder.parent.is_dir() and not revision):
+        raise DialectHubError(f"There is no model folder {name}.")
+    from dialect_hub.hub.downloads import download
+
+    folder = download(name, "config.json", revision, _MAX_CONFIG_BYTES).parent
+    if re.fullmatch(_FILE, file := str(read_config(folder).get("file"))):
+        download(name, file, folder.name, MAX_UNPACKED_BYTES)
+    return folder
+
+
+def read_config(folder: Path) -> Config:
+    """A model folder's config; empty if it is missing, damaged or not ours."""
+    try:
+        with (folder / "config.json").open("rb") as file:
+            config = json.loads(file.read(_MAX_CONFIG_BYTES))
+    except (OSError, ValueError, RecursionError):
+        return {}
+    ours = isinstance(config, dict) and re.fullmatch(r"dialect-hub-[\w-]+", str(config.get("kind")))
+    return config if ours else {}
+
+
+def model_file(folder: Path, config: Config) -> Path:
+    """The skops file that a config names, if it is whole."""
+    if not re.fullmatch(_FILE, config["file"]):
+        raise ValueError("config.json names no model file")
+    if not (file := folder / config["file"]).is_file():
+        raise ValueError(f"{file.name} is missing")
+    if file.stat().st_size > MAX_UNPACKED_BYTES:
+        raise ValueError(f"{file.name} is over 4 GiB")
+    if not file.stem.endswith(content_hash(file)):
+        raise ValueError(f"{file.name} does not match its checksum")
+    return file
