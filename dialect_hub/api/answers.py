@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dialect_hub.api.explanations import Explanation, explain
 from dialect_hub.errors import DialectHubError
 from dialect_hub.evaluation.detection import claim_scores
 from dialect_hub.systems.base import System, has_evidence
@@ -34,6 +35,7 @@ class Identification:
 
     ``probabilities`` is sorted, most likely first. ``running`` holds the answer so far at up to
     60 points of a recording, each with ``until_s``, ``dialect`` and ``probability``.
+    ``explanation`` is there if it was asked for and there is speech.
     """
 
     dialect: str | None
@@ -41,6 +43,7 @@ class Identification:
     reason: str | None = None
     duration_s: float | None = None
     running: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    explanation: Explanation | None = field(default=None, repr=False)
 
     def verify(self, claim: str) -> Verification:
         """This answer, as a test of one of the model's dialects."""
@@ -51,7 +54,9 @@ class Identification:
         return Verification(claim, score, score > 0)
 
 
-def decide(system: System, rows: pd.DataFrame, unsure_below: float) -> Identification:
+def decide(
+    system: System, rows: pd.DataFrame, unsure_below: float, explained: bool = False
+) -> Identification:
     """Join one speaker's rows, which are a recording's pieces if they have durations."""
     if not 0 <= unsure_below <= 1:
         raise DialectHubError("--unsure-below takes a probability from 0 to 1, such as 0.7.")
@@ -85,6 +90,7 @@ def decide(system: System, rows: pd.DataFrame, unsure_below: float) -> Identific
         dialects[n]: float(probabilities[-1, n])
         for n in np.argsort(-probabilities[-1], kind="stable")
     }
+    why = explain(system, rows, system.scores(statistics[-1:])[0]) if explained else None
     if probabilities[-1].max() < unsure_below:
-        return Identification(None, ranked, "unsure", duration_s, running)
-    return Identification(next(iter(ranked)), ranked, None, duration_s, running)
+        return Identification(None, ranked, "unsure", duration_s, running, why)
+    return Identification(next(iter(ranked)), ranked, None, duration_s, running, why)

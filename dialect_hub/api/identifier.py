@@ -68,35 +68,49 @@ class DialectIdentifier:
             self._recognizers[position] = self._load_recognizer(position)
         return self._recognizers[position]
 
-    def identify(self, audio: Audio, *, unsure_below: float = 0.0) -> Identification:
+    def identify(
+        self, audio: Audio, *, unsure_below: float = 0.0, explain: bool = False
+    ) -> Identification:
         """Identify a file, or a file's bytes. Raises ``AudioError`` if it cannot be read.
 
         If the best probability is under ``unsure_below``, there is no dialect and the reason is
-        ``unsure``.
+        ``unsure``. With ``explain``, the answer says which stretches support it.
         """
-        (answer,) = self.identify_each([audio], unsure_below=unsure_below)
-        if isinstance(answer, AudioError):
-            name = "the audio" if isinstance(audio, bytes) else audio
-            raise AudioError(f"Cannot read {name}: {answer}.") from answer
-        return answer
+        return decide(self.system, self.analyse(audio), unsure_below, explain)
 
     def identify_each(
-        self, files: Iterable[Audio], *, unsure_below: float = 0.0
+        self, files: Iterable[Audio], *, unsure_below: float = 0.0, explain: bool = False
     ) -> Iterator[Identification | AudioError]:
         """Identify many files, in order and faster than one by one. A bad file yields its error."""
-        columns = self.system.columns_
-        if "text" in columns:
-            raise DialectHubError("This model was trained on text, so it takes text, not audio.")
-        count = 0 if columns == ["cepstra"] else max(1, len(self.model.provenances))
-        recognizers = {
-            phones_column(position): self.recognizer(position) for position in range(count)
-        }
-        sources = [file if isinstance(file, bytes) else os.fspath(file) for file in files]
-        for rows in analyse_recordings(sources, recognizers, "cepstra" in columns):
-            yield rows if isinstance(rows, AudioError) else decide(self.system, rows, unsure_below)
+        for rows in self._analyse_each(files):
+            if isinstance(rows, AudioError):
+                yield rows
+            else:
+                yield decide(self.system, rows, unsure_below, explain)
+
+    def analyse(self, audio: Audio) -> pd.DataFrame:
+        """A recording's pieces, with what the model reads of each, for ``identify_speaker``."""
+        (rows,) = self._analyse_each([audio])
+        if isinstance(rows, AudioError):
+            name = "the audio" if isinstance(audio, bytes) else audio
+            raise AudioError(f"Cannot read {name}: {rows}.") from rows
+        return rows
+
+    def identify_speaker(
+        self,
+        clips: Sequence[Audio | pd.DataFrame],
+        *,
+        unsure_below: float = 0.0,
+        explain: bool = False,
+    ) -> Identification:
+        """One answer from several clips or their analyses. Times run on from clip to clip."""
+        if not clips or isinstance(clips, str | bytes):
+            raise DialectHubError("Give a list of one or more clips.")
+        parts = [clip if isinstance(clip, pd.DataFrame) else self.analyse(clip) for clip in clips]
+        return decide(self.system, pd.concat(parts, ignore_index=True), unsure_below, explain)
 
     def identify_transcription(
-        self, utterances: str | Sequence[str], *, unsure_below: float = 0.0
+        self, utterances: str | Sequence[str], *, unsure_below: float = 0.0, explain: bool = False
     ) -> Identification:
         """Identify one speaker from phones or text, written as in the training data."""
         if self.system.columns_ not in (["phones"], ["text"]):
@@ -109,6 +123,7 @@ class DialectIdentifier:
             self.system,
             pd.DataFrame({self.system.columns_[0]: lines or [""]}, dtype="str"),
             unsure_below,
+            explain,
         )
 
     def verify(self, audio: Audio, claim: str) -> Verification:
@@ -122,6 +137,17 @@ class DialectIdentifier:
             if label_key(dialect) == label_key(name):
                 return dialect
         raise DialectHubError(f"The model knows {some(self.dialects, 30)}, not '{name}'.")
+
+    def _analyse_each(self, files: Iterable[Audio]) -> Iterator[pd.DataFrame | AudioError]:
+        columns = self.system.columns_
+        if "text" in columns:
+            raise DialectHubError("This model was trained on text, so it takes text, not audio.")
+        count = 0 if columns == ["cepstra"] else max(1, len(self.model.provenances))
+        recognizers = {
+            phones_column(position): self.recognizer(position) for position in range(count)
+        }
+        sources = [file if isinstance(file, bytes) else os.fspath(file) for file in files]
+        return analyse_recordings(sources, recognizers, "cepstra" in columns)
 
     def _load_recognizer(self, position: int) -> Recognizer:
         given = None if position else self._recognizer_name

@@ -3,7 +3,7 @@
 import logging
 import tempfile
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,13 +12,15 @@ import xxhash
 from dialect_hub.audio.cepstra import COEFFICIENTS, mfcc
 from dialect_hub.cache import cache_folder
 from dialect_hub.corpora.columns import PROVENANCE
-from dialect_hub.corpora.paths import require_audio
+from dialect_hub.corpora.paths import exists, require_audio
 from dialect_hub.corpora.schema import Reading, require
 from dialect_hub.corpora.sources import read_rows
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.recognizers.recognizer import Provenance, Recognizer
+from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER
+from dialect_hub.recognizers.recognizer import Provenance, Recognizer, choose_device
 from dialect_hub.recognizers.run import transcribe_rows
 from dialect_hub.recognizers.run.jobs import Failure, by_file, decode_files, plan, recording_ids
+from dialect_hub.systems import System
 
 log = logging.getLogger(__name__)
 
@@ -138,6 +140,49 @@ def with_speech(rows: pd.DataFrame, columns: Sequence[str], reading: Reading) ->
         else:
             empty |= rows[name].fillna("").str.strip("| ") == ""
     return reading.drop(rows, empty, "no speech or an empty transcription")
+
+
+def training_inputs(
+    rows: pd.DataFrame,
+    further: list[pd.DataFrame],
+    recognizers: list[Recognizer],
+    system: System,
+    reading: Reading,
+    **options: Any,
+) -> tuple[pd.DataFrame, list[Provenance]]:
+    """Add what the system reads, and tell which recognizers made the phones."""
+    # Beside recordings, a text column is mostly the prompt, which is the same in every dialect.
+    chose_text = "text" in reading.columns or getattr(system, "column", None) == "text"
+    if "text" in rows and "audio" in rows and not chose_text and exists(rows["audio"]).any():
+        log.info("Using the audio. To train on the text column, name it: --column text=NAME.")
+        rows = rows.drop(columns="text")
+    needed = [name for name in system.reads(rows) if name != "cepstra"]
+    if not recognizers and not set(needed) <= set(rows.columns):
+        if "audio" not in rows:
+            require(
+                rows, next(name for name in needed if name not in rows), "Training without audio"
+            )
+        recognizers = [Recognizer(DEFAULT_RECOGNIZER, **options)]
+    if recognizers and needed:
+        provenances = [one.provenance for one in recognizers]
+        wanted = [Wanted(one.provenance, lambda one=one: one) for one in recognizers]  # type: ignore[misc]
+        rows = with_phones(rows, further, wanted, reading)
+    else:
+        made = [provenance_of(table) for table in (rows, *further)]
+        provenances = list(filter(None, made)) if all(made) and needed not in ([], ["text"]) else []
+        for position, table in enumerate(further, 1):
+            rows = beside(rows, table, phones_column(position), reading)
+    if "phone_states" in needed and rows["phone_states"].isna().all():
+        raise DialectHubError("The data has no phone states. Transcribe it without --no-states.")
+    return with_cepstra(rows, reading) if "cepstra" in system.reads(rows) else rows, provenances
+
+
+def place(system: System, device: str) -> None:
+    """Let mixtures train on the GPU, if there is one."""
+    for member in getattr(system, "systems", ()):
+        place(member, device)
+    if getattr(system, "device", None) == "cpu":
+        system.set_params(device=choose_device(device))
 
 
 def _transcribe_in_cache(

@@ -5,6 +5,7 @@ import itertools
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from dialect_hub.api.answers import Identification
 from dialect_hub.api.identifier import DialectIdentifier
@@ -22,10 +23,11 @@ def print_identifications(
     as_json: bool,
     unsure_below: float,
     running: bool,
+    explain: bool,
 ) -> bool:
     """Print a line for each file. Returns whether all of them could be read."""
     readable = True
-    for file, answer, read in _answers(identifier, paths, unsure_below):
+    for file, answer, read in _answers(identifier, paths, unsure_below, explain):
         readable &= read
         fields = {"file": str(file), **dataclasses.asdict(answer)}
         steps = answer.running if running else []
@@ -35,6 +37,10 @@ def print_identifications(
             f"{step['until_s']:9.1f} s  {step['dialect']} {step['probability']:.0%}"
             for step in steps
         ]
+        if not explain:
+            del fields["explanation"]
+        elif answer.explanation:
+            lines += map(_describe_stretch, answer.explanation.stretches)
         print(
             json.dumps(fields) if as_json else "\n".join([f"{file}: {_describe(answer)}", *lines]),
             flush=True,
@@ -47,7 +53,7 @@ def print_verifications(
 ) -> bool:
     """Print a line for each file. Returns whether all of them could be read."""
     readable, claim = True, identifier.dialect_named(claim)
-    for file, answer, read in _answers(identifier, paths, 0):
+    for file, answer, read in _answers(identifier, paths, 0, False):
         readable &= read
         found = answer.verify(claim)
         verdict = f"no answer ({found.reason})"
@@ -75,7 +81,7 @@ def _expand(paths: Sequence[Path]) -> Iterator[Path]:
 
 
 def _answers(
-    identifier: DialectIdentifier, paths: Sequence[Path], unsure_below: float
+    identifier: DialectIdentifier, paths: Sequence[Path], unsure_below: float, explain: bool
 ) -> Iterator[tuple[Path, Identification, bool]]:
     """Each file, its answer, and whether it could be read."""
 
@@ -84,7 +90,7 @@ def _answers(
             lines = read_lines(file)
         except (OSError, DialectHubError) as error:
             return error
-        return identifier.identify_transcription(lines, unsure_below=unsure_below)
+        return identifier.identify_transcription(lines, unsure_below=unsure_below, explain=explain)
 
     for is_text, run in itertools.groupby(
         list(_expand(paths)), lambda file: file.suffix.lower() == ".txt"
@@ -93,13 +99,19 @@ def _answers(
         answers = (
             map(from_text, files)
             if is_text
-            else identifier.identify_each(files, unsure_below=unsure_below)
+            else identifier.identify_each(files, unsure_below=unsure_below, explain=explain)
         )
         for file, answer in zip(files, answers, strict=True):
             if isinstance(answer, Exception):
                 yield file, Identification(None, reason=f"unreadable: {answer}"), False
             else:
                 yield file, answer, True
+
+
+def _describe_stretch(stretch: dict[str, Any]) -> str:
+    timed = stretch["start_s"] is not None
+    span = f"{stretch['start_s']:7.2f} to {stretch['end_s']:.2f} s" if timed else ""
+    return f"{span}  {stretch['support']:+.2f}  {stretch['phones']}".rstrip()
 
 
 def _describe(answer: Identification) -> str:

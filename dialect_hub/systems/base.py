@@ -11,7 +11,8 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.systems.joining import Numbers, group_numbers
+from dialect_hub.systems.evidence import Evidence
+from dialect_hub.systems.joining import Numbers, group_numbers, join_matrix
 
 Statistics: TypeAlias = sparse.csr_array
 Scores = NDArray[np.floating]
@@ -71,6 +72,11 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         scores = self.scores(statistics)
         return softmax(scores, axis=1) if len(scores) else scores
 
+    def evidence(self, X: Any) -> Evidence:
+        """Take the rows as one speaker's, and tell what each phone or word adds to the scores."""
+        check_is_fitted(self)
+        return self._evidence(self.checked(as_rows(X, self.columns_[0])))
+
     def amounts(self, statistics: Statistics) -> Scores:
         """How much speech each row of statistics stands for, in the system's own unit."""
         return statistics[:, [0]].toarray()[:, 0]
@@ -95,6 +101,9 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _scores(self, statistics: Statistics) -> Scores:
+        raise NotImplementedError
+
+    def _evidence(self, rows: pd.DataFrame) -> Evidence:
         raise NotImplementedError
 
     def checked(self, rows: pd.DataFrame) -> pd.DataFrame:
@@ -126,6 +135,11 @@ def speaker_numbers(rows: pd.DataFrame) -> Numbers:
             codes = pd.factorize(rows[name])[0]
             numbers = np.where(codes < 0, numbers, codes + numbers.max(initial=0) + 1)
     return group_numbers(numbers)
+
+
+def added(statistics: Statistics) -> Statistics:
+    """All rows joined into one."""
+    return join_matrix(np.zeros(statistics.shape[0], np.intp)) @ statistics
 
 
 def has_evidence(statistics: Statistics) -> NDArray[np.bool_]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from dialect_hub.systems import trie
+from dialect_hub.systems.evidence import owners
 from dialect_hub.systems.joining import Numbers, join_matrix
 from dialect_hub.systems.tokens import Tokens
 
@@ -60,14 +61,16 @@ def estimate(
 
 
 def log_likelihoods(
-    tokens: Tokens, levels: Sequence[trie.Keys], table: NDArray[np.float32]
+    tokens: Tokens, levels: Sequence[trie.Keys], table: NDArray[np.float32], by_token: bool = False
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]:
     """Each row's log-likelihood under each model, and how many symbols were predicted.
 
     A row's first symbol is given. A symbol that no dialect had in training is passed over.
+    With ``by_token``, the results have a line for each token.
     """
-    size, rows = len(tokens.ids), len(tokens.offsets) - 1
-    row = np.repeat(np.arange(rows, dtype=np.int32), np.diff(tokens.offsets))
+    size, row = len(tokens.ids), owners(tokens.offsets)
+    offsets = np.arange(size + 1) if by_token else tokens.offsets
+    rows = len(offsets) - 1
     starts = np.cumsum([0, *map(len, levels)])
     # ending[n][i + 1] is the (n + 1)-gram that ends at token i, so ending[n][i] is its context.
     ending = [
@@ -75,10 +78,10 @@ def log_likelihoods(
         for n, numbers in enumerate(trie.find(tokens, levels, within_words=False))
     ]
     waiting = np.flatnonzero((ending[0][1:] >= 0) & (np.diff(row, prepend=-1) == 0))
-    counts, totals = np.bincount(row[waiting], minlength=rows), np.zeros((rows, table.shape[1]))
+    counts, totals = np.diff(np.searchsorted(waiting, offsets)), np.zeros((rows, table.shape[1]))
 
     def add(positions: Numbers, entries: NDArray[np.integer]) -> None:
-        ends = np.searchsorted(positions, tokens.offsets)
+        ends = np.searchsorted(positions, offsets)
         totals[:] += (
             sparse.csr_array((np.ones(len(entries), np.float32), entries, ends), (rows, len(table)))
             @ table

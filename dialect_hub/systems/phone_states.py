@@ -1,5 +1,6 @@
 """A classifier of how each phone is pronounced."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any
@@ -12,7 +13,9 @@ from scipy import linalg, sparse
 from dialect_hub.errors import DialectHubError
 from dialect_hub.states import unpack
 from dialect_hub.systems.base import Scores, Statistics, System, check_setting
+from dialect_hub.systems.evidence import Evidence, owners
 from dialect_hub.systems.joining import Numbers
+from dialect_hub.systems.tokens import split_parts
 
 Packed = NDArray[Any]
 Floats = NDArray[np.float32]
@@ -161,6 +164,31 @@ class PhoneStateSystem(System):
     def amounts(self, statistics: Statistics) -> Scores:
         return statistics[:, :: 1 + len(self.classes_)].sum(axis=1)
 
+    def token_scores(self, statistics: Statistics) -> Scores:
+        """What each token adds to the scores, of shape (rows, len(tokens_), n_dialects)."""
+        sums = self._sums(statistics)
+        return sums[:, :, 1:] / (sums[:, :, :1] + self.relevance)
+
+    def _sums(self, statistics: Statistics) -> Scores:
+        return statistics.toarray().reshape(statistics.shape[0], len(self.tokens_), -1)
+
     def _scores(self, statistics: Statistics) -> Scores:
-        sums = statistics.toarray().reshape(statistics.shape[0], len(self.tokens_), -1)
-        return (sums[:, :, 1:] / (sums[:, :, :1] + self.relevance)).sum(axis=1)
+        return self.token_scores(statistics).sum(axis=1)
+
+    def _evidence(self, rows: pd.DataFrame) -> Evidence:
+        """A row holds one state for each token, so its occurrences there share alike."""
+        sums = self._sums(self._statistics(rows)).astype(float)
+        values = sums[:, :, 1:] / (sums[:, :, :1].sum(axis=0) + self.relevance)
+        if "phones" not in rows:
+            return Evidence.of_rows(values.sum(axis=1))
+        phones = split_parts(rows["phones"])
+        offsets = phones.offsets.to_numpy().astype(np.intp)
+        number = {unicodedata.normalize("NFC", token): n for n, token in enumerate(self.tokens_)}
+        token = np.array([number.get(phone, -1) for phone in phones.flatten().to_pylist()])
+        cells = owners(offsets)[token >= 0], token[token >= 0]
+        occurrences = np.zeros(values.shape[:2])
+        np.add.at(occurrences, cells, 1)
+        unplaced = (values * (occurrences == 0)[:, :, None]).sum(axis=1)
+        evidence = Evidence.of_rows(unplaced).spread(offsets)
+        evidence.parts[token >= 0] += values[cells] / occurrences[cells][:, None]
+        return evidence

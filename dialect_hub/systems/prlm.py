@@ -9,6 +9,7 @@ from scipy import sparse
 
 from dialect_hub.systems import trie
 from dialect_hub.systems.base import Scores, Statistics, check_setting
+from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.joining import Numbers
 from dialect_hub.systems.language_models import SMOOTHINGS, estimate, log_likelihoods
 from dialect_hub.systems.textual import TextualSystem
@@ -70,6 +71,10 @@ class PRLMSystem(TextualSystem):
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         totals, counts = log_likelihoods(self._tokens(rows), self.levels_, self.table_)
         return sparse.csr_array(np.column_stack([counts, totals]))
+
+    def _token_evidence(self, tokens: Tokens) -> Evidence:
+        totals = log_likelihoods(tokens, self.levels_, self.table_, by_token=True)[0]
+        return Evidence.of_rows(totals)
 
     def _scores(self, statistics: Statistics) -> Scores:
         return statistics.toarray()[:, 1:]

@@ -7,7 +7,9 @@ import pandas as pd
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems.base import System, check_setting
-from dialect_hub.systems.tokens import BOUNDARY_SYMBOL, Tokens, tokenize
+from dialect_hub.systems.evidence import Evidence
+from dialect_hub.systems.joining import join_matrix
+from dialect_hub.systems.tokens import BOUNDARY_SYMBOL, Tokens, split_parts, tokenize
 
 _ENOUGH_TO_JUDGE = 50
 
@@ -45,10 +47,21 @@ class TextualSystem(System):
         self.symbols_ = np.array(tokens.symbols)
         return tokens
 
-    def _tokens(self, rows: pd.DataFrame) -> Tokens:
-        tokens = tokenize(
-            rows[self.columns_[0]], self.unit_, self.symbols_.tolist(), self._confidences(rows)
-        )
+    def _token_evidence(self, tokens: Tokens) -> Evidence:
+        """What each token adds to the scores of all the rows together."""
+        raise NotImplementedError
+
+    def _evidence(self, rows: pd.DataFrame) -> Evidence:
+        tokens = self._tokens(rows, traced=True)
+        assert tokens.parts is not None
+        offsets = split_parts(rows[self.columns_[0]]).offsets.to_numpy().astype(np.intp)
+        found = self._token_evidence(tokens)
+        parts = join_matrix(tokens.parts, offsets[-1]) @ found.parts
+        return found._replace(parts=parts, offsets=offsets)
+
+    def _tokens(self, rows: pd.DataFrame, traced: bool = False) -> Tokens:
+        lines, symbols = rows[self.columns_[0]], self.symbols_.tolist()
+        tokens = tokenize(lines, self.unit_, symbols, self._confidences(rows), traced)
         unknown, known = (tokens.ids < 0).sum(), (tokens.ids > 0).sum()
         if self.unit_ != "words" and unknown > max(known, _ENOUGH_TO_JUDGE):
             raise DialectHubError(

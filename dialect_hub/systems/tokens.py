@@ -21,6 +21,13 @@ class Tokens(NamedTuple):
     offsets: NDArray[np.int64]
     symbols: list[str]
     confidences: NDArray[np.float32] | None = None
+    parts: NDArray[np.intp] | None = None
+
+
+def split_parts(lines: "pd.Series[Any]") -> pa.Array:
+    """What stands between the spaces of each line, composed. An empty line has one empty part."""
+    array = pa.chunked_array(pa.array(lines.fillna(""), pa.large_string())).combine_chunks()
+    return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.utf8_normalize(array, "NFC")))
 
 
 def tokenize(
@@ -28,15 +35,16 @@ def tokenize(
     unit: str,
     symbols: list[str] | None = None,
     confidences: "pd.Series[Any] | None" = None,
+    traced: bool = False,
 ) -> Tokens:
     """Split into characters, or at spaces, and number the parts by ``symbols`` or a new list.
 
     Case is kept, and composed and decomposed letters are the same. A row begins and ends with
     one boundary, unless it has nothing else: then it is empty. ``confidences`` has a list for
-    each row, with a number for each phone.
+    each row, with a number for each phone. With ``traced``, ``parts`` tells which of all the
+    ``split_parts`` each token comes from.
     """
-    array = pa.chunked_array(pa.array(lines.fillna(""), pa.large_string())).combine_chunks()
-    words = pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.utf8_normalize(array, "NFC")))
+    words = split_parts(lines)
     codes, offsets, found = _characters(words) if unit == "characters" else _spaced(words)
     boundary = BOUNDARY_SYMBOL[unit]
     if symbols is None:
@@ -48,6 +56,7 @@ def tokenize(
     ends = np.repeat(offsets, 2)[1:-1]
     ids = np.insert(ids, ends, BOUNDARY)
     sure = None if confidences is None else np.insert(_flat(confidences, offsets), ends, 1)
+    parts = _trace(words, unit, ends) if traced else None
     offsets = offsets + 2 * np.arange(len(offsets))
     keep = ids != BOUNDARY
     keep[1:] |= keep[:-1].copy()
@@ -55,7 +64,19 @@ def tokenize(
     lengths = np.add.reduceat(keep, starts, dtype=np.int64) if len(starts) else starts
     keep[starts] = lengths > 0
     offsets = np.concatenate([[0], np.cumsum(lengths + (lengths > 0))])
-    return Tokens(ids[keep], offsets, symbols, None if sure is None else sure[keep])
+    sure, parts = (None if values is None else values[keep] for values in (sure, parts))
+    return Tokens(ids[keep], offsets, symbols, sure, parts)
+
+
+def _trace(words: pa.Array, unit: str, ends: NDArray[np.int64]) -> NDArray[Any]:
+    """Each token's part. A row's boundaries go with its first and its last part."""
+    offsets = words.offsets.to_numpy()
+    parts = np.arange(offsets[-1])
+    if unit == "characters":  # a space goes with the word before it
+        lengths = pc.utf8_length(words.flatten()).to_numpy() + 1
+        lengths[offsets[1:] - 1] -= 1
+        parts = np.repeat(parts, lengths)
+    return np.insert(parts, ends, np.column_stack([offsets[:-1], offsets[1:] - 1]).ravel())
 
 
 def _flat(confidences: "pd.Series[Any]", offsets: NDArray[np.int64]) -> NDArray[np.float32]:

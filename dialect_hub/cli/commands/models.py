@@ -52,6 +52,10 @@ def train(
     ] = None,
     precision: Precision = "auto",
     device: Device = "auto",
+    leave_out: Annotated[
+        Path | None,
+        typer.Option(metavar="TABLE", help="Speakers or recordings to skip, as from report."),
+    ] = None,
     split: Split = None,
     column: Columns = None,
     where: Where = None,
@@ -73,6 +77,7 @@ def train(
         system,
         also=data[1:],
         settings=settings,
+        leave_out=leave_out,
         split=split,
         where=where or (),
         recognizer=recognizer,
@@ -137,6 +142,9 @@ def identify(
     running: Annotated[
         bool, typer.Option("--running", help="Also give the answer as it develops.")
     ] = False,
+    explain: Annotated[
+        bool, typer.Option("--explain", help="Also give the stretches that support the answer.")
+    ] = False,
     unsure_below: Annotated[
         float, typer.Option(metavar="P", help="Answer unsure below this probability.")
     ] = 0.0,
@@ -150,7 +158,7 @@ def identify(
     identifier = dialect_hub.DialectIdentifier.from_pretrained(
         model, recognizer=recognizer, device=device
     )
-    if not print_identifications(identifier, files, as_json, unsure_below, running):
+    if not print_identifications(identifier, files, as_json, unsure_below, running, explain):
         raise typer.Exit(1)
 
 

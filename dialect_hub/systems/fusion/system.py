@@ -11,7 +11,8 @@ from sklearn.base import clone
 
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.partition import linked, partition
-from dialect_hub.systems.base import Scores, Statistics, System, check_setting
+from dialect_hub.systems.base import Scores, Statistics, System, added, check_setting
+from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.fusion.backends import BACKENDS, apply_backend, fit_backend
 from dialect_hub.systems.fusion.members import choose_members
 from dialect_hub.systems.joining import (
@@ -152,6 +153,17 @@ class FusionSystem(System):
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         return sparse.hstack([member.statistics(rows) for member in self.members_], format="csr")
+
+    def _evidence(self, rows: pd.DataFrame) -> Evidence:
+        """At a given amount of speech, a back end is affine in the members' scores."""
+        found = [member.evidence(rows) for member in self.members_]
+        offsets = next((one for one in found if one.offsets[-1] > len(rows)), found[0]).offsets
+        amount = self.members_[0].amounts(added(self.members_[0].statistics(rows)))
+        lines = [np.vstack([one.spread(offsets).parts, one.bias, 0 * one.bias]) for one in found]
+        fused = apply_backend(
+            self.backend, self.backend_, np.stack(lines, axis=1), amount.repeat(offsets[-1] + 2)
+        )
+        return Evidence(fused[:-2] - fused[-1], offsets, fused[-2], all(one.exact for one in found))
 
     def amounts(self, statistics: Statistics) -> Scores:
         return self.members_[0].amounts(statistics[:, : self.widths_[0]])

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems.base import Scores, Statistics, as_rows, check_setting
+from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.gmm.acoustic import AcousticSystem
 from dialect_hub.systems.gmm.frames import Frames
 from dialect_hub.systems.gmm.mixture import Floats, Mixture, adapt_means, expect, powers
@@ -121,6 +122,10 @@ class GMMSystem(AcousticSystem):
         best = np.argpartition(background, -top, axis=1)[:, -top:]
         change = np.einsum("ftcd,fd->cft", changes[best], terms[:, : changes.shape[2]])
         return np.take_along_axis(background, best, axis=1) + change
+
+    def _evidence(self, rows: pd.DataFrame) -> Evidence:
+        totals = self._statistics(rows).toarray()
+        return Evidence.of_rows(totals[:, 1:] / np.sqrt(max(totals[:, 0].sum(), 1)))
 
     def _scores(self, statistics: Statistics) -> Scores:
         # Frames are far from independent: the plain sum would make every answer certain.

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dialect_hub.systems.base import Scores, Statistics
+from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.gmm.acoustic import AcousticSystem
 from dialect_hub.systems.gmm.mixture import Mixture, powers
 from dialect_hub.systems.joining import Numbers
@@ -57,6 +58,9 @@ class GMMTokenSystem(AcousticSystem):
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         return self.models_.statistics(self.tokenize(rows))
+
+    def _evidence(self, rows: pd.DataFrame) -> Evidence:
+        return Evidence.of_rows(self._scores(self._statistics(rows)))
 
     def _scores(self, statistics: Statistics) -> Scores:
         return self.models_.scores(statistics)

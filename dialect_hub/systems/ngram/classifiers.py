@@ -16,6 +16,7 @@ from dialect_hub.systems.base import Arrays, Scores
 from dialect_hub.systems.joining import Numbers
 from dialect_hub.systems.ngram import trees
 
+LINEAR = ("logistic", "naive-bayes", "svm")
 MOST_KERNEL_EXAMPLES = 30_000
 _KERNEL_ROWS_AT_ONCE = 1000
 
@@ -152,7 +153,7 @@ def score(classifier: str, arrays: Arrays, vectors: sparse.csr_array) -> Scores:
         return np.log(trees.add_leaves(arrays, vectors) + 1e-9)
     if classifier == "xgboost":
         return trees.add_leaves(arrays, vectors) + arrays["bias"]
-    if classifier != "rbf-svm":
+    if classifier in LINEAR:
         return vectors @ arrays["weights"] + arrays["bias"]
     shape = len(arrays["weights"]), vectors.shape[1]
     support = sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape)

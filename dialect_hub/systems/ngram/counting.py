@@ -13,12 +13,17 @@ from dialect_hub.systems.tokens import Tokens
 
 
 def count_ngrams(
-    tokens: Tokens, levels: Sequence[trie.Keys], lengths: Sequence[int], within_words: bool
+    tokens: Tokens,
+    levels: Sequence[trie.Keys],
+    lengths: Sequence[int],
+    within_words: bool,
+    by_token: bool = False,
 ) -> sparse.csr_array:
     """A row for each utterance, and a column for each known n-gram, shorter n-grams first.
 
     An n-gram that occurs twice in a row is stored twice, and any product adds the two up. Where
-    tokens have confidences, an n-gram counts for its lowest.
+    tokens have confidences, an n-gram counts for its lowest. With ``by_token``, there is a row
+    for each token, with the n-grams that start there.
     """
     lengths = sorted(set(lengths))
     columns = np.empty((len(tokens.ids), len(lengths)), np.int32)
@@ -28,7 +33,7 @@ def count_ngrams(
             columns[:, lengths.index(length)] = np.where(numbers < 0, -1, numbers + width)
             found += numbers >= 0
             width += len(levels[length - 1])
-    ends = np.concatenate([[0], np.cumsum(found)])[tokens.offsets]
+    ends = np.concatenate([[0], np.cumsum(found)])[slice(None) if by_token else tokens.offsets]
     indices = columns[columns >= 0]
     values = np.ones(len(indices), np.float32)
     if tokens.confidences is not None and len(indices):
@@ -36,7 +41,7 @@ def count_ngrams(
         windows = np.lib.stride_tricks.sliding_window_view(padded, lengths[-1])
         values = np.minimum.accumulate(windows, axis=1)[:, np.subtract(lengths, 1)][columns >= 0]
     ends = ends.astype(np.int32 if len(indices) < 2**31 else np.int64)
-    shape = len(tokens.offsets) - 1, width
+    shape = len(ends) - 1, width
     return sparse.csr_array((values, indices, ends), shape)
 
 

@@ -8,9 +8,11 @@ import pandas as pd
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems import trie
-from dialect_hub.systems.base import Scores, Statistics, check_setting
+from dialect_hub.systems.base import Scores, Statistics, added, check_setting
+from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.joining import Numbers, first_rows, group_numbers, training_joins
-from dialect_hub.systems.ngram.classifiers import CLASSIFIERS, Task, score
+from dialect_hub.systems.ngram.attribution import occlude, share_out
+from dialect_hub.systems.ngram.classifiers import CLASSIFIERS, LINEAR, Task, score
 from dialect_hub.systems.ngram.counting import (
     add_repeats,
     count_ngrams,
@@ -19,6 +21,7 @@ from dialect_hub.systems.ngram.counting import (
     weigh,
 )
 from dialect_hub.systems.textual import TextualSystem
+from dialect_hub.systems.tokens import Tokens
 
 
 class NGramSystem(TextualSystem):
@@ -126,7 +129,21 @@ class NGramSystem(TextualSystem):
         spelled = trie.spell(self.levels_, self.symbols_.tolist())
         return [ngram for length in sorted(set(self.ngrams)) for ngram in spelled[length - 1]]
 
+    def weights(self) -> Scores:
+        """A linear classifier's weights, of shape (len(vocabulary()), n_dialects)."""
+        if self.classifier not in LINEAR:
+            raise DialectHubError(f"The classifier {self.classifier} has no weight for an n-gram.")
+        weights = np.zeros((len(self.idf_), len(self.classes_)), np.float32)
+        chosen = slice(None) if self.selected_ is None else self.selected_
+        weights[chosen] = self.classifier_["weights"]
+        return weights
+
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
+        self.fit_counts(self.learn_counts(rows), labels, speakers)
+
+    def learn_counts(self, rows: pd.DataFrame) -> Statistics:
+        """The first half of training: learn the vocabulary, and count it as ``count_ngrams``."""
+        self.columns_ = self.reads(rows)
         valid = len(self.ngrams) > 0 and all(
             1 <= length <= trie.LONGEST_NGRAM for length in self.ngrams
         )
@@ -141,9 +158,13 @@ class NGramSystem(TextualSystem):
         )
         tokens = self._learn_tokens(rows)
         self.levels_ = trie.learn_keys(tokens, max(self.ngrams), self.min_count, self.within_words)
+        return count_ngrams(tokens, self.levels_, self.ngrams, self.within_words)
+
+    def fit_counts(self, counts: Statistics, labels: Numbers, speakers: Numbers) -> None:
+        """The second half of training. Labels are numbers from 0, with none left out."""
         speakers = group_numbers(speakers, labels)
         join = training_joins(speakers, self.join, self.augment, self.seed)
-        counts = join @ count_ngrams(tokens, self.levels_, self.ngrams, self.within_words)
+        counts = join @ counts
         if not counts.nnz:
             raise DialectHubError(
                 "The transcriptions are too short for these n-grams. Use shorter ones."
@@ -187,6 +208,23 @@ class NGramSystem(TextualSystem):
         return add_repeats(
             count_ngrams(self._tokens(rows), self.levels_, self.ngrams, self.within_words)
         )
+
+    def _token_evidence(self, tokens: Tokens) -> Evidence:
+        starting = count_ngrams(tokens, self.levels_, self.ngrams, self.within_words, by_token=True)
+        if not starting.nnz:
+            return Evidence.of_rows(np.zeros((len(tokens.ids), len(self.classes_))))
+        if self.classifier not in LINEAR:
+            return Evidence.of_rows(occlude(starting, self.scores))._replace(exact=False)
+        vector, lengths = np.zeros(len(self.idf_)), sorted(set(self.ngrams))
+        chosen = slice(None) if self.selected_ is None else self.selected_
+        vector[chosen] = self._vectors(added(starting)).toarray()[0]
+        present = np.flatnonzero(vector)
+        ends = np.cumsum([0, *(len(self.levels_[length - 1]) for length in lengths)])
+        totals = vector[present, None] * self.weights()[present]
+        shares = share_out(
+            starting[:, present], totals, lengths, np.diff(present.searchsorted(ends)).tolist()
+        )
+        return Evidence.of_rows(shares)._replace(bias=self.classifier_["bias"].astype(float))
 
     def amounts(self, statistics: Statistics) -> Scores:
         return statistics.sum(axis=1)
