@@ -1,14 +1,17 @@
 """What the benchmarks share."""
 
 import argparse
+import contextlib
 import json
 import os
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
 
@@ -26,13 +29,24 @@ def arguments(description, **extra):
 
 
 def measure(*command):
-    """Run Python with these arguments. Returns seconds and peak memory in GB."""
-    start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
+    """Run Python with these arguments. Returns seconds, and peak memory in GB with its workers'."""
+    start, peak = time.perf_counter(), 0
+    process = psutil.Popen([sys.executable, *map(str, command)], stdout=subprocess.DEVNULL)
+    ended = threading.Event()
+
+    def watch():
+        nonlocal peak
+        while not ended.wait(0.5):
+            with contextlib.suppress(psutil.Error):
+                if workers := process.children(recursive=True):
+                    peak = max(peak, sum(one.memory_full_info().pss for one in [process, *workers]))
+
+    threading.Thread(target=watch, daemon=True).start()
     _, status, usage = os.wait4(process.pid, 0)
+    ended.set()
     if status:
         sys.exit(f"failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+    return time.perf_counter() - start, max(usage.ru_maxrss / 1e6, peak / 1e9)
 
 
 def timed(work):

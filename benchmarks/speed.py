@@ -18,15 +18,20 @@ def joined(rows, size, keep_rest=False):
     return runs["text"].agg(" ".join), runs["dialect"].first()
 
 
-def ngram(train, test):
+def plain_pipeline():
+    """The thesis's best setting, as one would write it with scikit-learn."""
     from sklearn.feature_extraction.text import TfidfVectorizer
     from sklearn.linear_model import LogisticRegression
     from sklearn.pipeline import make_pipeline
 
-    pipeline = make_pipeline(
+    return make_pipeline(
         TfidfVectorizer(analyzer="char", ngram_range=(3, 4), lowercase=False),
         LogisticRegression(solver="saga", C=100, max_iter=200, random_state=0),
     )
+
+
+def ngram(train, test):
+    pipeline = plain_pipeline()
     theirs, _ = timed(lambda: pipeline.fit(*joined(train, 8)))
     ours, system = timed(lambda: make_system("thesis").fit(train, train["dialect"]))
     print(f"n-grams: scikit-learn {theirs:.1f} s, ours {ours:.2f} s: {theirs / ours:.1f}x")

@@ -11,6 +11,10 @@ from scipy.sparse.csgraph import connected_components
 
 from dialect_hub.errors import DialectHubError, some
 
+SAME_VOICE = ("speaker_id", "given_speaker_id", "recording_id")
+"""Rows that share a value in one of these columns are never parted."""
+
+_FEWEST_PLACES = 3
 _CLOSE_ENOUGH = 0.001
 _CANDIDATES = 60
 _ROUNDS_A_CELL = 30
@@ -88,6 +92,20 @@ def linked(rows: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.intp]:
         count, components = connected_components(links, directed=False)
         sets = components[sets]
     return sets
+
+
+def holdout_groups(
+    rows: pd.DataFrame, labels: NDArray[np.intp], speakers: NDArray[np.intp] | None = None
+) -> NDArray[np.intp]:
+    """Number the rows that are held out together: a speaker's, or a whole place's.
+
+    Neighbours sound alike, and new speakers mostly come from new places. So places are used
+    wherever each dialect has enough of them.
+    """
+    known = rows if speakers is None else rows.filter(["place"]).assign(speaker_id=speakers)
+    places = linked(known, [*SAME_VOICE, "place"])
+    enough = pd.Series(places).groupby(labels).nunique().min() >= _FEWEST_PLACES
+    return places if enough else linked(known, SAME_VOICE)
 
 
 def _deal(

@@ -24,12 +24,17 @@ from dialect_hub.corpora.sources import Data, read_rows, select, take_split
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.evaluation.speakers import SeenSpeakers
 from dialect_hub.evaluation.summary import list_speakers, summarize
-from dialect_hub.evaluation.trials import Trials, adapt_trials, run_trials
+from dialect_hub.evaluation.trials import (
+    DEFAULT_JOINS,
+    Trials,
+    adapt_trials,
+    checked_joins,
+    run_trials,
+)
+from dialect_hub.hub.model_cards import describe_rows
 from dialect_hub.systems.joining import Numbers
 
 log = logging.getLogger(__name__)
-
-DEFAULT_JOINS = (1, 5, 20)
 
 
 def evaluate(
@@ -59,8 +64,7 @@ def evaluate(
 
     The other parameters are those of ``train``.
     """
-    if not join or min(join) < 1:
-        raise DialectHubError("--join takes numbers from 1 up, such as 1,5,20.")
+    joins = checked_joins(join)
     if not isinstance(model, DialectIdentifier):
         model = DialectIdentifier.from_pretrained(model)
     reading = Reading.of(columns, audio_roots)
@@ -68,19 +72,14 @@ def evaluate(
     rows = labelled(rows, reading)
     overlap = _check_speakers(model.model.speakers, rows, allow_seen_speakers)
     further = [read_rows(table, Reading.of(columns, ())) for table in also]
-    rows = with_speech(
-        _as_the_model_reads(rows, further, model, reading), model.system.columns_, reading
-    )
-    if rows.empty:
-        raise DialectHubError("No row of this data holds speech.")
-    dialects, truth = _number_labels(rows["dialect"], model.dialects)
-    trials = run_trials(model.system, rows, truth, sorted(set(join)))
+    rows, dialects, truth = evaluation_inputs(rows, further, model, reading)
+    trials = run_trials(model.system, rows, truth, joins)
     figures = _figures(trials, rows, dialects)
     if adapt:
         figures["adapted"] = _figures(adapt_trials(model.system, rows, trials), rows, dialects)
 
     notes = [_OVERLAP_NOTES[overlap]] if overlap in _OVERLAP_NOTES else []
-    if unreached := [str(size) for size in sorted(set(join)) if str(size) not in trials]:
+    if unreached := [str(size) for size in joins if str(size) not in trials]:
         notes.append(f"No speaker is known to have {' or '.join(unreached)} rows to join.")
     if unknown := dialects[len(model.dialects) :]:
         notes.append(f"The model does not know {some(unknown)}; those rows count as errors.")
@@ -88,10 +87,22 @@ def evaluate(
         **figures,
         "dialects": dialects,
         "rows": len(rows),
+        "data": describe_rows(rows, where),
         "left_out": dict(reading.left_out),
         "speaker_overlap": overlap,
         "notes": notes,
     }
+
+
+def evaluation_inputs(
+    rows: pd.DataFrame, further: list[pd.DataFrame], model: DialectIdentifier, reading: Reading
+) -> tuple[pd.DataFrame, list[str], Numbers]:
+    """The rows that the model can decide on, their dialects, and each row's place among those."""
+    rows = _as_the_model_reads(rows, further, model, reading)
+    rows = with_speech(rows, model.system.columns_, reading)
+    if rows.empty:
+        raise DialectHubError("No row of this data holds speech.")
+    return rows, *_number_labels(rows["dialect"], model.dialects)
 
 
 def _figures(trials: dict[str, Trials], rows: pd.DataFrame, dialects: list[str]) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import pandas as pd
 
@@ -13,9 +13,13 @@ from dialect_hub.api.inputs import phones_column
 from dialect_hub.corpora.schema import label_key
 from dialect_hub.errors import AudioError, DialectHubError, some
 from dialect_hub.hub.models import Model, load_model, save_model
+from dialect_hub.recognizers.checkpoint import require_safe
 from dialect_hub.recognizers.recognizer import Recognizer, choose_device
 from dialect_hub.recognizers.recordings import analyse_recordings
 from dialect_hub.systems.base import System
+
+if TYPE_CHECKING:
+    from dialect_hub.hub.uploads import Upload
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +55,12 @@ class DialectIdentifier:
     def save_pretrained(self, folder: str | Path, evaluation: dict[str, Any] | None = None) -> None:
         """Write the model, its config and its card, with the result of ``evaluate`` if given."""
         save_model(self.model, Path(folder), evaluation)
+
+    def push_to_hub(self, repo_id: str, **options: Any) -> "Upload":
+        """Publish the model. The options are those of ``push``."""
+        from dialect_hub.api.publishing import push
+
+        return push(self, repo_id, **options)
 
     @property
     def system(self) -> System:
@@ -158,6 +168,8 @@ class DialectIdentifier:
                 )
             return Recognizer(given, device=self._device)
         trained = self.model.provenances[position]
+        if given is None:
+            require_safe(trained.recognizer, trained.recognizer_revision)
         precision = trained.precision
         device = choose_device(
             "cpu" if (precision, self._device) == ("int8", "auto") else self._device

@@ -1,8 +1,11 @@
 """Giving rows the columns that a system reads: phones from each recognizer, and cepstra."""
 
+import itertools
 import logging
+import mmap
 import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +19,7 @@ from dialect_hub.corpora.paths import exists, require_audio
 from dialect_hub.corpora.schema import Reading, require
 from dialect_hub.corpora.sources import read_rows
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER
+from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, SHORT_NAMES
 from dialect_hub.recognizers.recognizer import Provenance, Recognizer, choose_device
 from dialect_hub.recognizers.run import transcribe_rows
 from dialect_hub.recognizers.run.jobs import Failure, by_file, decode_files, plan, recording_ids
@@ -49,6 +52,16 @@ def provenance_of(rows: pd.DataFrame) -> Provenance | None:
         )
     name, revision, digest, precision = kinds.iloc[0]
     return Provenance(name, None if pd.isna(revision) else revision, digest, precision)
+
+
+def recognizer_label(rows: pd.DataFrame, otherwise: str, taken: Collection[str]) -> str:
+    """A short name for what made these rows, with no path in it, numbered if it is taken."""
+    name = otherwise
+    if made := provenance_of(rows):
+        short = {full: short for short, full in SHORT_NAMES.items()}
+        name = short.get(made.recognizer, Path(made.recognizer).name)
+    numbered = (f"{name} {number}" for number in itertools.count(2))
+    return next(label for label in itertools.chain([name], numbered) if label not in taken)
 
 
 def with_phones(
@@ -108,7 +121,9 @@ def with_cepstra(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
             frames += count
         file.write(bytes(2 * COEFFICIENTS))  # an empty file cannot be mapped
         file.flush()
-        stored = np.asarray(np.memmap(file, "f2", "r")).reshape(-1, COEFFICIENTS)
+        stored = np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), "f2").reshape(
+            -1, COEFFICIENTS
+        )
     rows = rows.assign(recording_id=recording_ids(rows), audio_key=[clip.key for clip in clips])
     unreadable = rows["audio_key"].isin(failed)
     for path, key in rows.loc[unreadable, ["audio", "audio_key"]][:10].itertuples(index=False):
@@ -177,12 +192,13 @@ def training_inputs(
     return with_cepstra(rows, reading) if "cepstra" in system.reads(rows) else rows, provenances
 
 
-def place(system: System, device: str) -> None:
-    """Let mixtures train on the GPU, if there is one."""
+def place(system: System, device: str) -> System:
+    """The system, with its mixtures set to train on the GPU if there is one."""
     for member in getattr(system, "systems", ()):
         place(member, device)
     if getattr(system, "device", None) == "cpu":
         system.set_params(device=choose_device(device))
+    return system
 
 
 def _transcribe_in_cache(

@@ -11,8 +11,8 @@ from dialect_hub.api.answers import Identification
 from dialect_hub.api.identifier import DialectIdentifier
 from dialect_hub.audio import is_audio
 from dialect_hub.corpora.layouts.files import walk
-from dialect_hub.corpora.tables.cells import read_lines
 from dialect_hub.errors import DialectHubError
+from dialect_hub.files import read_lines
 
 _SHOWN = 3
 

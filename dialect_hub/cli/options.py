@@ -12,6 +12,9 @@ DataArgument = Annotated[
     typer.Argument(metavar="DATA", help="A dataset folder, a corpus folder, a table or a Hub id."),
 ]
 ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model folder or a Hub id.")]
+Revision = Annotated[
+    str | None, typer.Option(metavar="REV", help="A Hub model's branch, tag or commit.")
+]
 Columns = Annotated[
     list[str] | None,
     typer.Option("--column", metavar="OURS=YOURS", help="Map a column, as in dialect=Region."),
@@ -48,6 +51,10 @@ Transcriptions = Annotated[
         help="A dataset, corpus, table or Hub id. More are the same rows by other recognizers.",
     ),
 ]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, as in C=10."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RECOGNIZER_HELP = "multipa, wav2vec2phoneme, dutch, english, pocketsphinx, a Hub id or a folder."
 
@@ -60,6 +67,22 @@ def pairs(values: list[str] | None, option: str) -> dict[str, str]:
     return {
         name.strip(): value for name, _, value in (item.partition("=") for item in values or [])
     }
+
+
+def reading(
+    column: list[str] | None, where: list[str] | None, audio_root: list[Path] | None
+) -> dict[str, Any]:
+    """The options for reading data, as the API's keyword arguments."""
+    return {
+        "columns": pairs(column, "--column"),
+        "where": where or (),
+        "audio_roots": audio_root or (),
+    }
+
+
+def settings(values: list[str] | None) -> dict[str, Any]:
+    """Parse repeated ``--set`` options."""
+    return {name: setting(value) for name, value in pairs(values, "--set").items()}
 
 
 def numbers(text: str, option: str) -> list[int]:

@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from dialect_hub.corpora.schema import in_split_order
+from dialect_hub.evaluation.trials import level_name
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -62,7 +63,7 @@ def print_evaluation(result: dict[str, Any], as_json: bool) -> None:
 
 def named_levels(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """The figures for each amount of speech, under a name for people."""
-    levels = {f"{k} utterance{'s' * (k != '1')}": level for k, level in result["by_join"].items()}
+    levels = {level_name(k): level for k, level in result["by_join"].items()}
     levels |= {f"{seconds} s": level for seconds, level in result["by_seconds"].items()}
     return levels | {
         name: result[f"by_{name}"] for name in ("recording", "speaker") if result[f"by_{name}"]

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from dialect_hub.corpora.schema import SPLITS
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.partition import linked, partition
+from dialect_hub.partition import SAME_VOICE, linked, partition
 
 log = logging.getLogger(__name__)
 
 SAME_AUDIO = "same_audio"
 """A working column: rows with the same number hold the same file."""
 
-_INSEPARABLE = ("speaker_id", "given_speaker_id", "recording_id", SAME_AUDIO)
+_INSEPARABLE = (*SAME_VOICE, SAME_AUDIO)
 
 
 def make_splits(

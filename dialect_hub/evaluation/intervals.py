@@ -1,5 +1,7 @@
 """Confidence intervals that resample speakers, since one speaker's rows err together."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -8,6 +10,12 @@ from dialect_hub.systems.joining import Numbers, group_numbers
 
 RESAMPLES = 1000
 _CELLS_AT_ONCE = 4_000_000
+
+
+def macro_f1(truth: Numbers, predicted: Numbers) -> float:
+    """As ``DialectMetric`` gives it, but quick enough for thousands of runs."""
+    sizes = np.bincount(np.concatenate([truth, predicted]))
+    return float(_mean_f1(np.bincount(truth[truth == predicted], minlength=len(sizes)), sizes))
 
 
 def speaker_intervals(
@@ -29,9 +37,15 @@ def speaker_intervals(
         draws = random.integers(count, size=(min(step, RESAMPLES - start), count))
         totals.append(tallies @ np.array([np.bincount(draw, minlength=count) for draw in draws]).T)
     hits, sizes = np.split(np.hstack(totals), 2)
-    macro_f1 = (2 * hits / np.maximum(sizes, 1)).sum(axis=0) / (sizes > 0).sum(axis=0)
     accuracy = 2 * hits.sum(axis=0) / sizes.sum(axis=0)
-    return {"macro_f1_interval": _middle(macro_f1), "accuracy_interval": _middle(accuracy)}
+    return {
+        "macro_f1_interval": _middle(_mean_f1(hits, sizes)),
+        "accuracy_interval": _middle(accuracy),
+    }
+
+
+def _mean_f1(hits: NDArray[Any], sizes: NDArray[Any]) -> NDArray[np.float64]:
+    return (2 * hits / np.maximum(sizes, 1)).sum(axis=0) / (sizes > 0).sum(axis=0)
 
 
 def _middle(values: NDArray[np.float64]) -> list[float]:

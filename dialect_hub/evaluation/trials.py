@@ -6,8 +6,9 @@ from typing import NamedTuple
 import pandas as pd
 from scipy import sparse
 
+from dialect_hub.errors import DialectHubError
 from dialect_hub.systems.adaptation import count_batch, self_train
-from dialect_hub.systems.base import Scores, System, speaker_numbers
+from dialect_hub.systems.base import Scores, Statistics, System, speaker_numbers
 from dialect_hub.systems.joining import (
     Numbers,
     chunk_numbers,
@@ -17,6 +18,7 @@ from dialect_hub.systems.joining import (
     timed_numbers,
 )
 
+DEFAULT_JOINS = (1, 5, 20)
 SECONDS = (10, 30, 45)
 
 
@@ -30,15 +32,32 @@ class Trials(NamedTuple):
     seconds: Scores | None
 
 
+def level_name(level: str) -> str:
+    """An amount of speech, as ``run_trials`` keys it, under a name for people."""
+    return f"{level} utterance{'s' * (level != '1')}" if level.isdigit() else level
+
+
+def checked_joins(joins: Sequence[int]) -> list[int]:
+    """A user's numbers of utterances to join, in order."""
+    if not joins or min(joins) < 1:
+        raise DialectHubError("--join takes numbers from 1 up, such as 1,5,20.")
+    return sorted(set(joins))
+
+
 def run_trials(
-    system: System, rows: pd.DataFrame, truth: Numbers, joins: Sequence[int]
+    system: System,
+    rows: pd.DataFrame,
+    truth: Numbers,
+    joins: Sequence[int],
+    statistics: Statistics | None = None,
 ) -> dict[str, Trials]:
     """Decide on runs of each length in ``joins`` and ``SECONDS``, on recordings and on speakers.
 
     Only rows of one speaker are joined, and a speaker's last, shorter run is left out. Amounts
-    of speech that nobody reaches are absent.
+    of speech that nobody reaches are absent. ``statistics`` are those of the rows, if already made.
     """
-    speakers, statistics = speaker_numbers(rows), system.statistics(rows)
+    speakers = speaker_numbers(rows)
+    statistics = system.statistics(rows) if statistics is None else statistics
     groups = group_numbers(speakers, truth)
     levels = {str(size): chunk_numbers(groups, size, keep_rest=False) for size in joins}
     timed = "duration_s" in rows and rows["duration_s"].notna().all()

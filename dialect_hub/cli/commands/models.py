@@ -17,10 +17,13 @@ from dialect_hub.cli.options import (
     ModelArgument,
     OwnRecognizer,
     Precision,
+    Revision,
+    Settings,
     Split,
     Transcriptions,
     Where,
 )
+from dialect_hub.errors import DialectHubError
 from dialect_hub.importing import hidden
 
 commands = typer.Typer()
@@ -42,10 +45,7 @@ def train(
         int | None, typer.Option(metavar="K", help="Utterances in a training example.")
     ] = None,
     tfidf: Annotated[bool | None, typer.Option(help="Weigh n-grams by tf-idf.")] = None,
-    set_: Annotated[
-        list[str] | None,
-        typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, as in C=10."),
-    ] = None,
+    set_: Settings = None,
     recognizer: Annotated[
         list[str] | None,
         typer.Option(metavar="NAME", help="For audio; repeat to fuse. " + options.RECOGNIZER_HELP),
@@ -68,9 +68,7 @@ def train(
         "tfidf": tfidf,
     }
     settings = {name: value for name, value in given.items() if value is not None}
-    settings |= {
-        name: options.setting(value) for name, value in options.pairs(set_, "--set").items()
-    }
+    settings |= options.settings(set_)
     dialect_hub.train(
         data[0],
         out,
@@ -79,12 +77,10 @@ def train(
         settings=settings,
         leave_out=leave_out,
         split=split,
-        where=where or (),
         recognizer=recognizer,
         precision=precision,
         device=device,
-        columns=options.pairs(column, "--column"),
-        audio_roots=audio_root or (),
+        **options.reading(column, where, audio_root),
     )
 
 
@@ -99,11 +95,15 @@ def evaluate(
     det: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Draw the DET curves: PNG, SVG or PDF.")
     ] = None,
+    card: Annotated[
+        bool, typer.Option("--card", help="Put the figures into the model's card.")
+    ] = False,
     allow_seen_speakers: Annotated[
         bool,
         typer.Option("--allow-seen-speakers", help="Accept speakers that the model trained on."),
     ] = False,
     as_json: Json = False,
+    revision: Revision = None,
     recognizer: OwnRecognizer = None,
     device: Device = "auto",
     split: Split = None,
@@ -116,21 +116,26 @@ def evaluate(
 
     with hidden("transformers"):  # evaluate wants it for pipelines that this process never uses
         importlib.import_module("evaluate")
+    if card and not Path(model).is_dir():
+        raise DialectHubError("--card writes into a model folder, so MODEL must be one.")
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(
+        model, revision=revision, recognizer=recognizer, device=device
+    )
     result = dialect_hub.evaluate(
-        dialect_hub.DialectIdentifier.from_pretrained(model, recognizer=recognizer, device=device),
+        identifier,
         data[0],
         also=data[1:],
         adapt=adapt,
         join=options.numbers(join, "--join"),
         split=split,
-        where=where or (),
         allow_seen_speakers=allow_seen_speakers,
-        columns=options.pairs(column, "--column"),
-        audio_roots=audio_root or (),
+        **options.reading(column, where, audio_root),
     )
     print_evaluation(result, as_json)
+    if card:
+        identifier.save_pretrained(model, result)
     if det:
-        from dialect_hub.evaluation.plots import plot_det
+        from dialect_hub.reporting.det import plot_det
 
         plot_det(named_levels(result), det)
 
@@ -149,6 +154,7 @@ def identify(
         float, typer.Option(metavar="P", help="Answer unsure below this probability.")
     ] = 0.0,
     as_json: Json = False,
+    revision: Revision = None,
     recognizer: OwnRecognizer = None,
     device: Device = "auto",
 ) -> None:
@@ -156,7 +162,7 @@ def identify(
     from dialect_hub.cli.answers import print_identifications
 
     identifier = dialect_hub.DialectIdentifier.from_pretrained(
-        model, recognizer=recognizer, device=device
+        model, revision=revision, recognizer=recognizer, device=device
     )
     if not print_identifications(identifier, files, as_json, unsure_below, running, explain):
         raise typer.Exit(1)
@@ -170,6 +176,7 @@ def verify(
         str, typer.Option("--claim", "--dialect", metavar="DIALECT", help="The claimed dialect.")
     ],
     as_json: Json = False,
+    revision: Revision = None,
     recognizer: OwnRecognizer = None,
     device: Device = "auto",
 ) -> None:
@@ -177,7 +184,7 @@ def verify(
     from dialect_hub.cli.answers import print_verifications
 
     identifier = dialect_hub.DialectIdentifier.from_pretrained(
-        model, recognizer=recognizer, device=device
+        model, revision=revision, recognizer=recognizer, device=device
     )
     if not print_verifications(identifier, files, claim, as_json):
         raise typer.Exit(1)

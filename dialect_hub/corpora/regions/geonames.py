@@ -1,17 +1,24 @@
 """GeoNames' table of postal codes: its own download, or a copy with a header."""
 
+import logging
 import tempfile
 import zipfile
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from dialect_hub.corpora.columns import known_keys, standard_names
+from dialect_hub.corpora.columns import find_column, known_keys, standard_names
 from dialect_hub.corpora.regions.codes import clean_codes
+from dialect_hub.corpora.schema import require
 from dialect_hub.corpora.tables import DELIMITED_SUFFIXES, read_table
-from dialect_hub.corpora.tables.cells import MAX_TABLE_BYTES, read_lines
 from dialect_hub.errors import DialectHubError, some
+from dialect_hub.files import MAX_TEXT_BYTES, read_lines
 
+log = logging.getLogger(__name__)
+
+_COORDINATES = {"latitude": ("latitude", "lat"), "longitude": ("longitude", "lon", "lng", "long")}
+_MOST_DEGREES = {"latitude": 90, "longitude": 180}
 _HEADERLESS = {0: "country_code", 1: "postal_code", 4: "canton", 9: "latitude", 10: "longitude"}
 
 
@@ -40,12 +47,41 @@ def read_places(path: Path) -> pd.DataFrame:
             f"{path} covers {some(countries.unique())}, whose codes may collide. Give one country."
         )
     for name in ("latitude", "longitude"):
-        table[name] = pd.to_numeric(
-            table[name].astype("str").str.replace(",", "."), errors="coerce"
-        )
+        table[name] = _degrees(table[name])
     codes = table.groupby(clean_codes(table["postal_code"]))
     canton = codes["canton"].first().where(codes["canton"].nunique() == 1)
     return codes[["latitude", "longitude"]].mean().assign(canton=canton)
+
+
+def with_coordinates(rows: pd.DataFrame, geonames: str | Path | None) -> pd.DataFrame:
+    """The rows with their own ``latitude`` and ``longitude``, or else their postal codes'."""
+    names = [str(name) for name in rows.columns]
+    found = {}
+    for name, spellings in _COORDINATES.items():
+        if given := next(filter(None, (find_column(names, one) for one in spellings)), None):
+            found[name] = _degrees(rows[given])
+            if (wrong := rows[given].notna() & ~(found[name].abs() <= _MOST_DEGREES[name])).any():
+                log.warning(
+                    "%d rows have no %s in degrees, such as %s.",
+                    wrong.sum(),
+                    name,
+                    some(rows[given][wrong], 1),
+                )
+            found[name] = found[name].mask(wrong)
+    if geonames:
+        require(rows, "postal_code", "--geonames")
+        places = read_places(Path(geonames)).reindex(clean_codes(rows["postal_code"]))
+        for name in _COORDINATES:
+            by_code = pd.Series(places[name].to_numpy(), rows.index)
+            found[name] = found.get(name, by_code).fillna(by_code)
+    return rows.drop(columns=list(_COORDINATES), errors="ignore").assign(
+        **found if len(found) == 2 else {}
+    )
+
+
+def _degrees(values: "pd.Series[Any]") -> "pd.Series[float]":
+    text = values if values.dtype.kind in "fiu" else values.astype("str").str.replace(",", ".")
+    return pd.to_numeric(text, errors="coerce").astype(float)
 
 
 def _read_zip(path: Path) -> pd.DataFrame:
@@ -56,7 +92,7 @@ def _read_zip(path: Path) -> pd.DataFrame:
                 if (
                     name.suffix in DELIMITED_SUFFIXES
                     and name.stem != "readme"
-                    and member.file_size < MAX_TABLE_BYTES
+                    and member.file_size < MAX_TEXT_BYTES
                 ):
                     return read_places(Path(archive.extract(member, folder)))
     except zipfile.BadZipFile as error:

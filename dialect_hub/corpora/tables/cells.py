@@ -1,4 +1,4 @@
-"""What the table readers share: text from bytes, finding the header, and tidying the grid."""
+"""What the table readers share: finding the header, and tidying the grid."""
 
 import datetime
 import json
@@ -15,25 +15,7 @@ from dialect_hub.errors import DialectHubError
 log = logging.getLogger(__name__)
 
 HEADER_WITHIN_ROWS = 50
-MAX_TABLE_BYTES = 2 << 30
 _FOOTER = re.compile(r"(?i)```|(grand total|total|sum|summe|gesamt):?[\d .,'%]*")
-
-
-def read_lines(path: Path) -> list[str]:
-    """The lines of a file in UTF-8, in UTF-16 with its byte-order mark, or in Windows-1252."""
-    from bs4.dammit import UnicodeDammit
-
-    if path.stat().st_size > MAX_TABLE_BYTES:
-        raise DialectHubError(f"{path} is larger than 2 GiB. Save it as Parquet.")
-    if not path.stat().st_size:
-        return [""]
-    decoded = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"])
-    text, encoding = decoded.unicode_markup or "", decoded.original_encoding or "utf"
-    if "\0" in text or decoded.contains_replacement_characters:
-        raise DialectHubError(f"{path} holds bytes that are not text. Save it as UTF-8.")
-    if not encoding.startswith("utf"):
-        log.warning("%s is not UTF-8; reading it as %s.", path, encoding)
-    return (re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text).split("\n")
 
 
 def header_score(cells: Sequence[str], known: frozenset[str]) -> int:

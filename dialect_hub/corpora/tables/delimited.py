@@ -14,10 +14,10 @@ from dialect_hub.corpora.tables.cells import (
     HEADER_WITHIN_ROWS,
     header_score,
     no_header,
-    read_lines,
     tidy,
 )
 from dialect_hub.errors import DialectHubError
+from dialect_hub.files import read_lines
 
 _SEPARATORS = "\t,;|"
 _LINES_IN_A_CELL = 100

@@ -6,8 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from dialect_hub.corpora.columns import column_key
-from dialect_hub.corpora.tables.cells import as_text, read_lines, tidy
+from dialect_hub.corpora.tables.cells import as_text, tidy
 from dialect_hub.errors import DialectHubError
+from dialect_hub.files import read_lines
 
 
 def read_json_lines(path: Path) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.partition import linked, partition
+from dialect_hub.partition import holdout_groups, partition
 from dialect_hub.systems.base import Scores, Statistics, System, added, check_setting
 from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.fusion.backends import BACKENDS, apply_backend, fit_backend
@@ -26,7 +26,6 @@ from dialect_hub.systems.joining import (
 log = logging.getLogger(__name__)
 
 _ENOUGH_HELD_OUT_ROWS = 60_000
-_FEWEST_PLACES = 3
 _JOINS = (1, 2, 4, 8, 16, 32, 64)
 
 
@@ -125,19 +124,13 @@ class FusionSystem(System):
                 )
 
     def _folds(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> Numbers:
-        def per_dialect(groups: Numbers) -> Numbers:
-            return np.asarray(pd.Series(groups).groupby(labels).nunique(), np.intp)
-
-        sizes, groups = np.bincount(labels), speakers
+        sizes, groups = np.bincount(labels), holdout_groups(rows, labels, speakers)
         if (sizes < 2).any():
             raise DialectHubError(
                 f"{some(self.classes_[sizes < 2])} has only one row. "
                 "Add more, or use --system ngram."
             )
-        if "place" in rows:  # neighbours sound alike, and new speakers mostly come from new places
-            places = linked(rows[["place"]].assign(speaker=speakers), ["speaker", "place"])
-            groups = places if per_dialect(places).min() >= _FEWEST_PLACES else speakers
-        if (alone := per_dialect(groups) < 2).any():
+        if (alone := pd.Series(groups).groupby(labels).nunique().to_numpy() < 2).any():
             log.warning(
                 "Only one speaker has %s. The model may learn that voice, and its probabilities "
                 "are calibrated on that same voice.",

@@ -138,12 +138,8 @@ class NGramSystem(TextualSystem):
         weights[chosen] = self.classifier_["weights"]
         return weights
 
-    def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
-        self.fit_counts(self.learn_counts(rows), labels, speakers)
-
-    def learn_counts(self, rows: pd.DataFrame) -> Statistics:
-        """The first half of training: learn the vocabulary, and count it as ``count_ngrams``."""
-        self.columns_ = self.reads(rows)
+    def check_settings(self) -> None:
+        """Refuse settings that make no sense."""
         valid = len(self.ngrams) > 0 and all(
             1 <= length <= trie.LONGEST_NGRAM for length in self.ngrams
         )
@@ -153,6 +149,14 @@ class NGramSystem(TextualSystem):
         check_setting(self, "C", self.C > 0, "above 0")
         for name in ("augment", "select"):
             check_setting(self, name, getattr(self, name) >= 0, "at least 0")
+
+    def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
+        self.fit_counts(self.learn_counts(rows), labels, speakers)
+
+    def learn_counts(self, rows: pd.DataFrame) -> Statistics:
+        """The first half of training: learn the vocabulary, and count it as ``count_ngrams``."""
+        self.check_settings()
+        self.columns_ = self.reads(rows)
         self.by_confidence_ = (
             self.confidence and self.columns_ == ["phones"] and "phone_confidences" in rows
         )
@@ -162,6 +166,7 @@ class NGramSystem(TextualSystem):
 
     def fit_counts(self, counts: Statistics, labels: Numbers, speakers: Numbers) -> None:
         """The second half of training. Labels are numbers from 0, with none left out."""
+        self.check_settings()
         speakers = group_numbers(speakers, labels)
         join = training_joins(speakers, self.join, self.augment, self.seed)
         counts = join @ counts

@@ -1,0 +1,205 @@
+"""Putting together a report from whatever is at hand."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+from sklearn.base import clone
+
+from dialect_hub.api.assessment import evaluation_inputs
+from dialect_hub.api.identifier import DialectIdentifier
+from dialect_hub.api.inputs import labelled, recognizer_label, with_speech
+from dialect_hub.corpora.regions.geonames import with_coordinates
+from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.sources import Data, read_rows, select
+from dialect_hub.errors import DialectHubError, some
+from dialect_hub.evaluation.trials import run_trials
+from dialect_hub.experiments.held_out import Bench
+from dialect_hub.experiments.results import read_results
+from dialect_hub.reporting.inventory import inventory_blocks, sentence_block
+from dialect_hub.reporting.ngrams import linear_ngrams, ngram_blocks
+from dialect_hub.reporting.page import Block, Report, check_outputs
+from dialect_hub.reporting.people import people_blocks
+from dialect_hub.reporting.results import JOINS, Decisions, result_blocks
+from dialect_hub.reporting.speakers import speaker_blocks, speaker_table
+from dialect_hub.reporting.states import phone_state_member, state_block
+from dialect_hub.reporting.sweeps import sweep_blocks
+from dialect_hub.systems import NGramSystem, PhoneStateSystem, System
+
+log = logging.getLogger(__name__)
+
+MOST_DIALECTS = 100
+_FOLDS = 3
+_MOST_ROWS_FOR_STATES = 20_000
+
+
+def report(
+    data: "Data | None" = None,
+    out: str | Path | None = None,
+    *,
+    model: str | Path | DialectIdentifier | None = None,
+    sweep: str | Path | pd.DataFrame | None = None,
+    also: Sequence[Data] = (),
+    geonames: str | Path | None = None,
+    jobs: int | None = None,
+    where: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    audio_roots: Sequence[str | Path] = (),
+) -> Report:
+    """Describe a corpus, the results on it and their reasons, and write the page to ``out``.
+
+    Parameters
+    ----------
+    model
+        It is measured on the test speakers. Without one, a quick system is cross-validated on
+        the training speakers, and the page says so.
+    sweep
+        A sweep's folder or table, for the figures that compare settings.
+    also
+        The same rows by other recognizers.
+    geonames
+        A table of postal codes, to put speakers on the map where rows have no coordinates.
+    """
+    check_outputs(Path(out) if out else None, None)
+    if data is None and (sweep is None or model is not None):
+        raise DialectHubError("A report needs data: dialect-hub report MODEL DATA.")
+    swept = read_results(Path(sweep)) if isinstance(sweep, str | Path) else sweep
+    if isinstance(model, str | Path):
+        model = DialectIdentifier.from_pretrained(model)
+    sections: dict[str, list[Block]] = {}
+    notes, speakers, title = [], speaker_table({}), "Dialect report"
+    if data is not None:
+        title += f": {Path(data).absolute().stem}" if isinstance(data, str | Path) else ""
+        reading = Reading.of(columns, audio_roots)
+        rows = with_coordinates(
+            labelled(select(read_rows(data, reading), where), reading), geonames
+        )
+        if (count := rows["dialect"].nunique()) > MOST_DIALECTS:
+            raise DialectHubError(
+                f"A report takes up to {MOST_DIALECTS} dialects, not {count:,}. Use --where."
+            )
+        study = _Study(
+            rows, [read_rows(one, Reading.of(columns, ())) for one in also], reading, jobs
+        )
+        parts = study.decisions(model)
+        speakers = speaker_table(parts)
+        sections = {
+            "The corpus": list(study.corpus_blocks()),
+            "Results": list(result_blocks(next(iter(parts.values())))) if parts else [],
+            "Settings": [],
+            "Errors": list(speaker_blocks(speakers, parts)),
+            "Why": list(study.reason_blocks(model, parts)) if parts else [],
+        }
+        notes = [f"{len(rows):,} rows in {count} dialects.", *study.notes]
+        notes += [f"Rows left out, {why}: {n:,}." for why, n in reading.left_out.items()]
+    if swept is None:
+        notes.append("With a sweep, the page also compares joins, n-gram lengths and splits.")
+    else:
+        sections["Settings"] = list(sweep_blocks(swept))
+    notes.append("A guess at a dialect is no evidence of where a person comes from.")
+    suspects = speakers[(speakers["suspect"] != "") & (speakers["part"] != "test")]
+    made = Report(
+        title, {name: found for name, found in sections.items() if found}, notes, suspects
+    )
+    if out:
+        made.save(out)
+    return made
+
+
+class _Study:
+    """The rows of a report, the fits made for it, and the notes on what they do not allow."""
+
+    def __init__(
+        self, rows: pd.DataFrame, further: list[pd.DataFrame], reading: Reading, jobs: int | None
+    ) -> None:
+        self._rows, self._further, self._reading, self._jobs = rows, further, reading, jobs
+        self._column = next((n for n in NGramSystem().reads(rows) if n in rows), None)
+        present = set(rows["split"].unique()) if "split" in rows else set()
+        self._test = next((n for n in ("test", "validation") if n in present), None)
+        self._is_split = "train" in present and self._test is not None
+        self._training = rows[rows["split"] == "train"] if self._is_split else rows
+        self.notes = [] if self._column else ["Transcribe the recordings to see more than this."]
+
+    def corpus_blocks(self) -> Iterator[Block]:
+        yield from people_blocks(self._rows)
+        if self._column:
+            yield from inventory_blocks(self._rows, self._column)
+            versions: dict[str, pd.DataFrame] = {}
+            for table in (self._rows, *self._further):
+                versions[recognizer_label(table, "transcription", versions)] = table
+            yield sentence_block(versions, self._column)
+
+    def decisions(self, model: DialectIdentifier | None) -> dict[str, Decisions]:
+        """The model's on the test rows, and cross-validated ones on the other rows."""
+        parts, system = {}, None
+        if model:
+            rows = self._rows[self._rows["split"] == self._test] if self._is_split else self._rows
+            if len(rows := self._unseen(rows, model)):
+                rows, dialects, truth = evaluation_inputs(rows, self._further, model, self._reading)
+                method = f"The {model.system.name} model on {len(rows):,} held-out rows."
+                levels = run_trials(model.system, rows, truth, JOINS)
+                parts["test"] = Decisions(rows, dialects, levels, method)
+                if not self._is_split:
+                    self._training = self._rows[~self._rows["id"].isin(rows["id"])]
+            else:
+                self.notes.append("No rows are new to the model, so it is trained again in folds.")
+                system, reading = clone(model.system), self._reading
+                self._training = evaluation_inputs(self._training, self._further, model, reading)[0]
+        if len(self._training) and (system or self._column):
+            try:
+                parts["training"] = self._cross_validate(system or self._quick_system())
+            except DialectHubError as error:
+                self.notes.append(f"The training rows cannot be cross-validated. {error}")
+        return parts
+
+    def reason_blocks(
+        self, model: DialectIdentifier | None, parts: Mapping[str, Decisions]
+    ) -> Iterator[Block]:
+        rows = parts.get("training", next(iter(parts.values()))).rows
+        if self._column and self._column in rows:
+            own = model and linear_ngrams(model.system, self._column)
+            source = "These are weights of the model's n-gram classifier."
+            if not own and "training" in parts:
+                own = NGramSystem().fit(rows, rows["dialect"])
+                source = "These are the weights of an ngram system that was trained for this page."
+            yield from ngram_blocks(own, rows, source) if own else ()
+        rows, states = next(iter(parts.values())).rows, model and phone_state_member(model.system)
+        source = "This is the model on its " + ("test rows." if "test" in parts else "own rows.")
+        if not model and isinstance(quick := self._quick_system(), PhoneStateSystem):
+            states = quick.fit(rows, rows["dialect"])
+            source = "This is a phone-states system trained for this page, on its own rows."
+        if states and (block := state_block(states, rows, source)):
+            yield block
+
+    def _unseen(self, rows: pd.DataFrame, model: DialectIdentifier) -> pd.DataFrame:
+        seen = model.model.speakers
+        if "speaker_id" in rows and seen.hashes:
+            known = rows["speaker_id"].isin(seen.among(rows["speaker_id"].dropna().unique()))
+            if self._is_split and not known.all():
+                return self._reading.drop(rows, known, "test speakers that the model trained on")
+            return rows[~known]
+        self.notes.append("Without speaker ids, test speakers may also be training speakers.")
+        # Unsplit rows that are as many as the model's, dialect by dialect, are its own.
+        counts = rows["dialect"].value_counts().to_dict()
+        return rows[:0] if not self._is_split and counts == model.model.rows_by_dialect else rows
+
+    def _quick_system(self) -> System:
+        rows = self._training
+        has_states = "phone_states" in rows and rows["phone_states"].notna().any()
+        few = len(rows) <= _MOST_ROWS_FOR_STATES
+        return PhoneStateSystem() if has_states and few else NGramSystem()
+
+    def _cross_validate(self, system: System) -> Decisions:
+        rows = with_speech(self._training, system.reads(self._training), self._reading)
+        if rows["dialect"].nunique() < 2:
+            raise DialectHubError(f"They have only the dialect {some(rows['dialect'].unique())}.")
+        log.info("Cross-validating %s on %s rows.", system.name, f"{len(rows):,}")
+        bench = Bench(rows, jobs=self._jobs)
+        (levels,) = bench.cross_validate([system], bench.folds(_FOLDS, 0), JOINS)
+        if isinstance(levels, DialectHubError):
+            raise levels
+        method = (
+            f"The {system.name} system, cross-validated on {len(rows):,} rows in {_FOLDS} folds."
+        )
+        return Decisions(rows, bench.dialects, levels, method)

@@ -1,0 +1,1 @@
+"""Comparing many settings on held-out speakers: cross-validation, tuning and sweeps."""

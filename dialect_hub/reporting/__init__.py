@@ -1,0 +1,1 @@
+"""Figures and tables on a corpus and a model, and the page that holds them."""

@@ -1,0 +1,84 @@
+"""What the figures share. Colours are Okabe and Ito's, and a marker repeats what a colour says."""
+
+import io
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+MARKERS = "os^DvPX*<>h"
+FORMATS = ("png", "svg", "pdf")
+_LONGEST_LABEL = 26
+_MOST_WRITTEN_CELLS = 500
+
+
+def style(number: int) -> dict[str, Any]:
+    """The colour and the marker of one series among several."""
+    return {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
+
+
+def shown(label: object) -> str:
+    """A user's label, short and printable, and never read as a formula or hidden from a legend."""
+    text = "".join(letter if letter.isprintable() else " " for letter in str(label))
+    if len(text) > _LONGEST_LABEL:
+        text = f"{text[: _LONGEST_LABEL - 9]}…{text[-8:]}"
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def panels(
+    count: int, width: float, height: float, across: int = 3, **shared: Any
+) -> tuple[Figure, list[Axes]]:
+    """A figure with some panels, each of this size in inches."""
+    across = min(across, count)
+    down = -(-count // across)
+    figure = Figure(figsize=(width * across, height * down), layout="constrained")
+    grid = list(figure.subplots(down, across, squeeze=False, **shared).ravel())
+    for axes in grid:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.set_axisbelow(True)
+    for axes in grid[count:]:
+        axes.remove()
+    return figure, grid[:count]
+
+
+def heat_map(
+    axes: Axes, values: pd.DataFrame, texts: Any = None, upright: bool = False, **scale: Any
+) -> Any:
+    """Draw a table as colours, with ``texts`` in its cells where they fit."""
+    mesh = axes.pcolormesh(values.to_numpy(float), **{"cmap": "Blues", **scale})
+    slant: dict[str, Any] = (
+        {} if upright else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    )
+    axes.set_xticks(np.arange(values.shape[1]) + 0.5, labels(values.columns), **slant)
+    axes.set_yticks(np.arange(values.shape[0]) + 0.5, labels(values.index))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
+    axes.invert_yaxis()
+    if texts is not None and values.size <= _MOST_WRITTEN_CELLS:
+        light = mesh.to_rgba(values.to_numpy(float))[..., :3] @ [0.3, 0.59, 0.11] > 0.5
+        for (row, column), text in np.ndenumerate(np.asarray(texts)):
+            colour = "black" if light[row, column] else "white"
+            place = column + 0.5, row + 0.5
+            axes.text(*place, text, ha="center", va="center", size=8, color=colour, in_layout=False)
+    return mesh
+
+
+def labels(values: Iterable[object]) -> list[str]:
+    """Several labels, as ``shown``."""
+    return [shown(value) for value in values]
+
+
+def picture(figure: Figure, kind: str) -> bytes:
+    """A figure as a file. An SVG keeps its text, so a browser can use any font that it has."""
+    file = io.BytesIO()
+    with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
+        if kind == "svg":
+            warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        figure.savefig(file, format=kind, dpi=130)
+    return file.getvalue()

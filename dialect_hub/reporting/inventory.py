@@ -1,0 +1,102 @@
+"""What the transcriptions hold, before any model (Bolliger and Waldburger 2024, section 7.1)."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LogNorm
+from scipy.spatial.distance import cdist
+
+from dialect_hub.reporting.drawing import COLOURS, heat_map, panels, shown
+from dialect_hub.reporting.page import Block
+from dialect_hub.systems.base import speaker_numbers
+from dialect_hub.systems.evidence import Values, owners
+from dialect_hub.systems.tokens import tokenize
+
+_SHOWN_SYMBOLS = 36
+
+
+def inventory_blocks(rows: pd.DataFrame, column: str) -> Iterator[Block]:
+    """The frequencies of phones, or of a text's letters, and how stable they are."""
+    noun = "phone" if column == "phones" else "letter"
+    tokens = tokenize(rows[column], "phones" if column == "phones" else "characters")
+    dialect, dialects = pd.factorize(rows["dialect"], sort=True)
+    speakers = pd.Series(speaker_numbers(rows))
+    half = (speakers.groupby(dialect).rank(method="dense") % 2).to_numpy(int)
+    cells = (2 * dialect + half)[owners(tokens.offsets)] * len(tokens.symbols) + tokens.ids
+    counts = np.bincount(cells, minlength=2 * len(dialects) * len(tokens.symbols))
+    counts = counts.reshape(len(dialects), 2, -1)[:, :, 1:]  # without the boundary
+    if counts.any():
+        yield _frequencies(pd.DataFrame(counts.sum(axis=1), dialects, tokens.symbols[1:]), noun)
+    if len(dialects) > 1 and counts.any(axis=2).all():
+        yield _stability(_shares(counts), list(dialects), noun, "speaker_id" in rows)
+
+
+def sentence_block(versions: Mapping[str, pd.DataFrame], column: str) -> Block:
+    """One utterance of each dialect, as each recognizer heard it. ``versions`` share their ids."""
+    rows = next(iter(versions.values()))
+    rows = rows[rows[column].fillna("").str.strip("| ") != ""]
+    title, text = "An utterance from each dialect", "No sentence is known to be in two dialects."
+    if "sentence" in rows and rows["sentence"].notna().any():
+        reach = rows.groupby("sentence", sort=False)["dialect"].nunique()
+        if reach.max() > 1:
+            title, text = "One sentence across dialects", f"“{reach.idxmax()}”"
+            rows = rows[rows["sentence"] == reach.idxmax()]
+    chosen = rows.drop_duplicates("dialect").sort_values("dialect").set_index("id")
+    table = chosen[["dialect"]].copy()
+    for name, version in versions.items():
+        heard = version[version["id"].isin(chosen.index)].set_index("id")
+        table[name] = heard["phones" if "phones" in heard else column]
+    return Block("sentence", title, text, None, table.reset_index(drop=True))
+
+
+def _shares(counts: np.ndarray) -> Values:
+    return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+
+
+def _frequencies(counts: pd.DataFrame, noun: str) -> Block:
+    counts = counts[counts.sum().sort_values(ascending=False, kind="stable").index]
+    shares = pd.DataFrame(100 * _shares(counts.to_numpy()), counts.index, counts.columns)
+    ratios = (shares / shares.mean()).iloc[:, :_SHOWN_SYMBOLS].clip(0.5, 2)
+    figure, (axes,) = panels(1, 3.2 + 0.23 * ratios.shape[1], 1.3 + 0.28 * len(ratios))
+    upright = bool(ratios.columns.str.len().max() <= 2)
+    mesh = heat_map(axes, ratios, upright=upright, cmap="RdBu", norm=LogNorm(0.5, 2))
+    bar = figure.colorbar(mesh, label="Times the mean", aspect=12, pad=0.02)
+    bar.set_ticks([0.5, 1, 2], labels=["½", "1", "2"])
+    bar.minorticks_off()
+    text = (
+        f"The {ratios.shape[1]} most frequent of {counts.shape[1]} {noun}s, the most frequent "
+        "first. Blue is more frequent than in the mean of the dialects, and red less. "
+        "The numbers are percentages."
+    )
+    table = shares.T.rename_axis(index=f"({noun})", columns=None).reset_index()
+    title = f"{noun.capitalize()} frequencies"
+    return Block("phone-frequencies", title, text, figure, table, list(counts.index))
+
+
+def _stability(halves: Values, dialects: list[str], noun: str, by_speaker: bool) -> Block:
+    distances = 50 * cdist(halves[:, 0], halves[:, 1], "cityblock")
+    between = (distances + distances.T) / 2 + np.diag(np.full(len(dialects), np.inf))
+    table = pd.DataFrame(
+        {
+            "dialect": dialects,
+            "distance between its halves (%)": distances.diagonal(),
+            "nearest dialect": np.take(dialects, between.argmin(axis=1)),
+            "distance to that (%)": between.min(axis=1),
+        }
+    )
+    figure, grid = panels(len(dialects), 2.3, 2.3, across=5, sharex=True, sharey=True)
+    for axes, dialect, (first, second) in zip(grid, dialects, 100 * halves, strict=True):
+        axes.axline((0, 0), slope=1, color="0.75", linewidth=0.8, zorder=0)
+        axes.scatter(first, second, 12, COLOURS[0])
+        axes.set_title(shown(dialect), size=10)
+    figure.supxlabel("Share in one half (%)", size=10)
+    figure.supylabel("In the other half (%)", size=10)
+    stable = int((distances.diagonal() < between.min(axis=1)).sum())
+    text = (
+        f"Each dialect's {'speakers' if by_speaker else 'rows'} are dealt into two halves, and a "
+        f"dot is a {noun}. Dots on the line mean stable transcriptions. For {stable} of "
+        f"{len(dialects)} dialects, the halves are closer to each other than to any other "
+        f"dialect's. A distance is the share of {noun}s that would have to change."
+    )
+    return Block("stability", "Stability between halves", text, figure, table)

@@ -1,0 +1,143 @@
+"""The n-grams that speak for and against each dialect (Bolliger and Waldburger 2024, chapter 8)."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.reporting.drawing import COLOURS, labels, panels, shown
+from dialect_hub.reporting.page import Block, Context
+from dialect_hub.systems import FusionSystem, NGramSystem, System
+from dialect_hub.systems.base import Scores, speaker_numbers
+from dialect_hub.systems.joining import first_rows, group_numbers, join_matrix
+from dialect_hub.systems.ngram.classifiers import LINEAR
+from dialect_hub.systems.tokens import tokenize
+
+NGram = tuple[str, ...]
+_LISTED, _DRAWN, _CANDIDATES, _STRONG = 10, 6, 300, 50
+_AROUND = {"phones": 7, "characters": 16, "words": 3}
+
+
+def linear_ngrams(system: System, column: str) -> NGramSystem | None:
+    """The system, or else its member trained on the most speech, if that weighs n-grams."""
+    found = [
+        member
+        for member in (system.members_ if isinstance(system, FusionSystem) else [system])
+        if isinstance(member, NGramSystem) and member.classifier in LINEAR
+        if member.columns_ == [column]
+    ]
+    return max(found, key=lambda member: member.join, default=None)
+
+
+def ngram_blocks(system: NGramSystem, rows: pd.DataFrame, source: str) -> Iterator[Block]:
+    """``source`` says whose weights these are. Frequencies and examples are from the rows."""
+    weights, vocabulary = system.weights(), system.vocabulary()
+    dialects = [str(dialect) for dialect in system.classes_]
+    if (rows := rows[rows["dialect"].isin(dialects)]).empty:
+        return
+    picks = [
+        (own, sign, column)
+        for own in range(len(dialects))
+        for sign in (1, -1)
+        for column in _strongest(sign * weights[:, own], vocabulary)
+    ]
+    if not picks:
+        return
+    lines = rows[system.columns_[0]]
+    counts = system.statistics(rows[system.columns_])[:, [pick[2] for pick in picks]].tocsc()
+    dialect = pd.Index(dialects).get_indexer(pd.Index(rows["dialect"]))
+    by_dialect = join_matrix(dialect, len(dialects))
+    lengths = np.diff(tokenize(lines, system.unit_).offsets)
+    rates = 1e4 * (by_dialect @ counts).toarray() / np.maximum(by_dialect @ lengths, 1)[:, None]
+    by_speaker = join_matrix(group_numbers(speaker_numbers(rows), dialect))
+    speakers = join_matrix(dialect[first_rows(by_speaker)], len(dialects))
+    users = (speakers @ (by_speaker @ counts > 0)).toarray().astype(int)
+    everyone, who = speakers.sum(axis=1).astype(int), "speakers" if "speaker_id" in rows else "rows"
+    records = []
+    for number, (own, sign, column) in enumerate(picks):
+        found = counts.indices[counts.indptr[number] : counts.indptr[number + 1]]
+        found = found[dialect[found] == (own if sign > 0 else rates[:, number].argmax())]
+        others = users[:, number].sum() - users[own, number], everyone.sum() - everyone[own]
+        examples = lines.iloc[np.unique(found[[0, -1]]) if len(found) else found]
+        contexts: list[Any] = [
+            _context(line, vocabulary[column], system.unit_) for line in examples
+        ]
+        records.append(
+            [
+                *(dialects[own], "for" if sign > 0 else "against"),
+                *(_spell(vocabulary[column], system.unit_), float(weights[column, own])),
+                *(f"{users[own, number]:,}/{everyone[own]:,}", "{:,}/{:,}".format(*others)),
+                *rates[:, number].astype(float),
+                *[*contexts, None, None][:2],
+            ]
+        )
+    columns = ["(dialect)", "(counts)", "(n-gram)", "(weight)", f"(its {who})", f"(other {who})"]
+    table = pd.DataFrame(records, columns=[*columns, *dialects, "(example)", "(another)"])
+    boundary = "|" if system.unit_ == "phones" else "␣"
+    text = (
+        f"{source} An n-gram is a run of {system.unit_}, and {boundary} is the edge of a word. One "
+        "that holds a stronger one, or is part of it, is passed over. The tables give each "
+        f"n-gram's frequency per 10,000 {system.unit_} in every dialect, and how many {who} use "
+        "it. What only a few speakers use may be a name, a topic or a transcriber's habit."
+    )
+    yield Block("ngrams", "The strongest n-grams", text, _bars(table), table, dialects, "(dialect)")
+    yield _opposed(picks, weights, dialects, table["(n-gram)"].tolist())
+
+
+def _strongest(weights: Scores, vocabulary: Sequence[NGram]) -> list[int]:
+    chosen: dict[int, str] = {}
+    for column in np.argsort(-weights, kind="stable")[:_CANDIDATES]:
+        text = "\0".join(["", *vocabulary[column], ""])
+        repeats = any(text in other or other in text for other in chosen.values())
+        if weights[column] > 0 and not repeats and len(chosen) < _LISTED:
+            chosen[int(column)] = text
+    return list(chosen)
+
+
+def _spell(symbols: Sequence[str], unit: str) -> str:
+    marked = [symbol.replace(" ", "␣") for symbol in symbols]
+    return ("" if unit == "characters" else " ").join(marked)
+
+
+def _context(line: str, ngram: NGram, unit: str) -> Context:
+    tokens = tokenize(pd.Series([line]), unit)
+    said, size, around = tuple(tokens.symbols[n] for n in tokens.ids), len(ngram), _AROUND[unit]
+    start = next(at for at in range(len(said)) if said[at : at + size] == ngram)
+    gap = "" if unit == "characters" else " "
+    before, after = said[max(start - around, 0) : start], said[start + size :][:around]
+    return Context(gap.join([*before, ""]), gap.join(ngram), gap.join(["", *after]))
+
+
+def _bars(table: pd.DataFrame) -> Any:
+    groups = table.groupby("(dialect)", sort=False)
+    figure, grid = panels(
+        groups.ngroups, 2.7, 2.9, across=4 if groups.ngroups % 3 else 3, sharex=True
+    )
+    for axes, (dialect, own) in zip(grid, groups, strict=True):
+        own = own.groupby("(counts)").head(_DRAWN).sort_values("(weight)")
+        colours = np.where(own["(weight)"] > 0, COLOURS[0], COLOURS[1])
+        axes.barh(range(len(own)), own["(weight)"], color=colours)
+        axes.set_yticks(range(len(own)), labels(own["(n-gram)"]))
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        axes.set_title(shown(dialect), size=11)
+    figure.supxlabel("Weight against the dialect (left) and for it (right)", size=10)
+    return figure
+
+
+def _opposed(
+    picks: Sequence[tuple[int, int, int]], weights: Scores, dialects: list[str], names: list[str]
+) -> Block:
+    bound = np.minimum(np.sort(weights, axis=0)[:_STRONG][-1], -1e-12)
+    pairs: dict[tuple[str, str], list[str]] = {}
+    for (own, sign, column), name in zip(picks, names, strict=True):
+        for other in np.flatnonzero((weights[column] <= bound) & (sign > 0)):
+            pairs.setdefault((dialects[own], dialects[other]), []).append(name)
+    records = [(*pair, ",  ".join(found)) for pair, found in sorted(pairs.items())]
+    text = (
+        f"N-grams that are among the {_LISTED} strongest for one dialect, and among the {_STRONG} "
+        f"strongest against another. {len(records)} pairs of dialects have such n-grams."
+    )
+    table = pd.DataFrame(records, columns=["for", "against", "n-grams"])
+    return Block("opposed", "For one dialect, against another", text, None, table)

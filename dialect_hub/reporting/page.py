@@ -1,0 +1,143 @@
+"""A report's parts, and writing them as one HTML file."""
+
+import base64
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from dialect_hub import __version__
+from dialect_hub.errors import DialectHubError
+from dialect_hub.files import write_file
+from dialect_hub.reporting.drawing import picture
+from dialect_hub.spreadsheets import spreadsheet_text
+
+MOST_TABLE_ROWS = 400
+_GENERATOR = '<meta name="generator" content="dialect-hub'
+
+
+class Context(NamedTuple):
+    """A table cell: something that was said, and what stood around it."""
+
+    before: str
+    match: str
+    after: str
+
+    def __str__(self) -> str:
+        return f"{self.before}[{self.match}]{self.after}"
+
+
+@dataclass(frozen=True)
+class Block:
+    """A heading and a paragraph, with a figure, a table or both. A table beside a figure is folded.
+
+    ``shaded`` columns are tinted by their share of their row's largest. With ``by``, the table is
+    shown in folded pieces, one for each value of that column.
+    """
+
+    name: str
+    title: str
+    text: str
+    figure: Figure | None = None
+    table: pd.DataFrame | None = None
+    shaded: Sequence[str] = ()
+    by: str | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    """The blocks of a page, by section. ``suspects`` is a table for ``train(leave_out=...)``."""
+
+    title: str
+    sections: dict[str, list[Block]]
+    notes: list[str]
+    suspects: pd.DataFrame
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        """Each matplotlib figure, by name."""
+        return {block.name: block.figure for block in self._blocks() if block.figure}
+
+    @property
+    def tables(self) -> dict[str, pd.DataFrame]:
+        """Each table, by name."""
+        return {block.name: block.table for block in self._blocks() if block.table is not None}
+
+    def html(self) -> str:
+        """The page. It loads nothing and runs nothing."""
+        environment = jinja2.Environment(
+            loader=jinja2.PackageLoader("dialect_hub.reporting"),
+            autoescape=True,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        environment.filters.update(embedded=_embedded, cells=_cells)
+        template = environment.get_template("report.html")
+        return template.render(report=self, version=__version__, most_rows=MOST_TABLE_ROWS)
+
+    def save(self, path: str | Path) -> None:
+        """Write the page. Only an earlier report is replaced."""
+        check_outputs(Path(path), None)
+        write_file(Path(path), self.html())
+
+    def save_figures(self, folder: str | Path, formats: Sequence[str] = ("png", "svg")) -> None:
+        """Write each figure into a folder, under its name."""
+        for name, figure in self.figures.items():
+            for kind in formats:
+                write_file(Path(folder) / f"{name}.{kind}", picture(figure, kind))
+
+    def save_suspects(self, path: str | Path) -> None:
+        """Write ``suspects`` as CSV, into a new file."""
+        check_outputs(None, Path(path))
+        write_file(Path(path), spreadsheet_text(self.suspects))
+
+    def _blocks(self) -> list[Block]:
+        return [block for blocks in self.sections.values() for block in blocks]
+
+
+def check_outputs(page: Path | None, suspects: Path | None) -> None:
+    """Refuse to write over someone's file. A list of suspects may have been edited by hand."""
+    if suspects and suspects.exists():
+        raise DialectHubError(f"{suspects} exists. Remove it, or give --suspects another name.")
+    if page and page.is_dir():
+        raise DialectHubError(f"{page} is a folder. Give --out a file, such as report.html.")
+    if page and page.exists():
+        with page.open("rb") as file:
+            start = file.read(400)
+        if start and _GENERATOR.encode() not in start:
+            raise DialectHubError(f"{page} exists and is not a report. Give --out another name.")
+
+
+def _embedded(figure: Figure) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(picture(figure, "svg")).decode()
+
+
+def _cells(table: pd.DataFrame, shaded: Sequence[str]) -> list[list[dict[str, Any]]]:
+    tinted, lines = table.columns.isin(shaded), []
+    for row in table[:MOST_TABLE_ROWS].itertuples(index=False, name=None):
+        largest = max([1e-12, *itertools.compress(row, tinted)])
+        lines.append(
+            [
+                _cell(value) | {"tint": round(0.5 * value / largest, 2) if tint else 0}
+                for value, tint in zip(row, tinted, strict=True)
+            ]
+        )
+    return lines
+
+
+def _cell(value: Any) -> dict[str, Any]:
+    if isinstance(value, Context):
+        return {"context": value}
+    if pd.isna(value):
+        return {"text": ""}
+    if isinstance(value, float):
+        digits = 3 if abs(value) < 1 else 1 if abs(value) < 100 else 0
+        return {"text": f"{value:,.{digits}f}" if value else "0", "number": True}
+    is_count = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    return {"text": f"{value:,}" if is_count else str(value), "number": is_count}

@@ -1,0 +1,167 @@
+"""How well a system decides on speakers that it has not seen."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from dialect_hub.evaluation.detection import calibration_error
+from dialect_hub.evaluation.intervals import macro_f1, speaker_intervals
+from dialect_hub.evaluation.trials import Trials, level_name
+from dialect_hub.reporting.drawing import COLOURS, heat_map, labels, panels, style
+from dialect_hub.reporting.page import Block
+from dialect_hub.reporting.people import groups_of
+from dialect_hub.systems.joining import first_rows
+
+JOINS = (1, 2, 3, 5, 8, 12, 20)
+_CALIBRATION_BINS, _FEWEST_IN_A_BIN = 10, 5
+
+
+class Decisions(NamedTuple):
+    """Rows, the dialects that their trials number, those trials by level, and their origin."""
+
+    rows: pd.DataFrame
+    dialects: list[str]
+    levels: Mapping[str, Trials]
+    method: str
+
+    @property
+    def most_speech(self) -> str:
+        """The level with the most speech that still has every row."""
+        return next(name for name in ("speaker", "recording", "1") if name in self.levels)
+
+
+def result_blocks(decisions: Decisions) -> Iterator[Block]:
+    """F1 by amount of speech, confusions, calibration, and scores by sex and age."""
+    yield _by_amount(decisions)
+    yield _confusions(decisions)
+    yield _calibration(decisions)
+    if groups := groups_of(decisions.rows):
+        yield _by_group(decisions, groups)
+
+
+def _score(
+    trials: Trials, classes: int, chosen: np.ndarray | slice = slice(None)
+) -> dict[str, float]:
+    truth, predicted = trials.truth[chosen], trials.probabilities.argmax(axis=1)[chosen]
+    speakers, score = trials.speakers[chosen], macro_f1(truth, predicted)
+    intervals = speaker_intervals(truth, predicted, speakers, classes)
+    low, high = intervals["macro_f1_interval"] or (np.nan, np.nan)
+    return {
+        "decisions": len(truth),
+        "speakers": len(set(speakers)),
+        "macro F1": score,
+        "low": low,
+        "high": high,
+        "accuracy": float((truth == predicted).mean()),
+    }
+
+
+def _by_amount(decisions: Decisions) -> Block:
+    # A join that few speakers reach would be measured on other people than the rest.
+    everyone = len(set(decisions.levels["1"].speakers))
+    levels = {
+        name: trials
+        for name, trials in decisions.levels.items()
+        if 2 * len(set(trials.speakers)) >= everyone
+    }
+    scores = [_score(trials, len(decisions.dialects)) for trials in levels.values()]
+    table = pd.DataFrame(scores, list(levels))
+    joins = table.loc[[name for name in levels if name.isdigit()]]
+    wholes = table.loc[table.index.intersection(["recording", "speaker"])]
+    figure, (axes,) = panels(1, 7, 3.8)
+    sizes = joins.index.astype(int).to_numpy()
+    axes.fill_between(sizes, joins["low"], joins["high"], color=COLOURS[0], alpha=0.18, lw=0)
+    axes.plot(sizes, joins["macro F1"], **style(0))
+    places = sizes.max() + max(1, sizes.max() / 6) * np.arange(1, len(wholes) + 1)
+    axes.vlines(places, wholes["low"], wholes["high"], COLOURS[1])
+    axes.plot(places, wholes["macro F1"], linestyle="", **style(1))
+    _mark_chance(axes, len(decisions.dialects))
+    axes.set_xticks([*sizes, *places], [*joins.index, *(f"whole\n{name}" for name in wholes.index)])
+    axes.set(xlabel="Utterances in a decision", ylabel="Macro F1", ylim=(0, 1))
+    axes.margins(x=0.07)
+    axes.grid(axis="y", color="0.92")
+    text = (
+        f"{decisions.method} Macro F1 is 1 if every decision is right, and weighs all dialects "
+        "alike. The band is a 95% interval from resampling speakers. Amounts of speech that fewer "
+        "than half of the speakers reach are left out."
+    )
+    table = table.rename(index=level_name).rename_axis("decided on").reset_index()
+    return Block("amount-of-speech", "F1 against amount of speech", text, figure, table)
+
+
+def _mark_chance(axes: Axes, classes: int) -> None:
+    axes.axhline(1 / classes, color="0.5", linestyle=":", linewidth=1)
+    axes.text(
+        1,
+        1 / classes,
+        "chance",
+        ha="right",
+        va="bottom",
+        color="0.35",
+        size=9,
+        transform=axes.get_yaxis_transform(),
+    )
+
+
+def _confusions(decisions: Decisions) -> Block:
+    names, dialects = list(dict.fromkeys(["1", decisions.most_speech])), decisions.dialects
+    side = 2 + min(0.42 * len(dialects), 4 + 0.1 * len(dialects))
+    figure, grid = panels(len(names), side, side, across=2 if len(dialects) < 13 else 1)
+    tables = []
+    for axes, name in zip(grid, names, strict=True):
+        trials, counts = decisions.levels[name], np.zeros((len(dialects),) * 2, int)
+        np.add.at(counts, (trials.truth, trials.probabilities.argmax(axis=1)), 1)
+        shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+        texts = np.where(counts > 0, shares.round().astype(int).astype(str), "")
+        heat_map(axes, pd.DataFrame(shares, dialects, dialects), texts, vmin=0, vmax=100)
+        axes.set(title=f"Per {level_name(name)}", xlabel="Answer", ylabel="True dialect")
+        index = pd.MultiIndex.from_product(
+            [[level_name(name)], dialects], names=["(per)", "(true)"]
+        )
+        tables.append(pd.DataFrame(counts, index, dialects).reset_index())
+    text = "Each row shows where one dialect's decisions went, in percent."
+    return Block("confusions", "Confusions", text, figure, pd.concat(tables), dialects)
+
+
+def _calibration(decisions: Decisions) -> Block:
+    figure, (axes,) = panels(1, 7, 4)
+    axes.axline((0, 0), slope=1, color="0.7", linewidth=0.8)
+    names = [name for name in ("1", "5", "20") if name in decisions.levels]
+    for number, name in enumerate(names):
+        trials = decisions.levels[name]
+        sure, right = (
+            trials.probabilities.max(axis=1),
+            trials.probabilities.argmax(axis=1) == trials.truth,
+        )
+        bins = np.minimum(sure * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+        grouped = pd.DataFrame({"sure": sure, "right": right}).groupby(bins)
+        points = grouped.mean()[grouped.size() >= _FEWEST_IN_A_BIN]
+        gap = calibration_error(trials.probabilities, trials.truth)
+        label = f"{level_name(name)}: mean gap {gap:.3f}"
+        axes.plot(points["sure"], points["right"], label=label, clip_on=False, **style(number))
+    axes.set(xlabel="Probability of the answer", ylabel="Share of right answers")
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    figure.legend(loc="outside right center", frameon=False)
+    text = "On the line, a probability means what it says. Below it, the system is too sure."
+    return Block("calibration", "Calibration", text, figure)
+
+
+def _by_group(decisions: Decisions, groups: Mapping[str, "pd.Series[str]"]) -> Block:
+    trials, records = decisions.levels["1"], []
+    for name, values in groups.items():
+        of_trial = values.to_numpy()[first_rows(trials.join)]
+        for value in sorted(set(of_trial)):
+            score = _score(trials, len(decisions.dialects), of_trial == value)
+            records.append({"group": f"{name}: {value}", **score})
+    table = pd.DataFrame(records)
+    figure, (axes,) = panels(1, 7, 0.9 + 0.32 * len(table))
+    axes.hlines(table.index, table["low"], table["high"], COLOURS[0])
+    axes.plot(table["macro F1"], table.index, linestyle="", **style(0))
+    axes.set_yticks(table.index, labels(table["group"]))
+    axes.set(xlabel="Macro F1 on single utterances", xlim=(0, 1), ylim=(len(table) - 0.5, -0.5))
+    axes.grid(axis="x", color="0.92")
+    text = "With 95% intervals. Groups differ in their mix of dialects, which moves a score too."
+    return Block("groups", f"Scores by {' and '.join(groups)}", text, figure, table)

@@ -1,0 +1,147 @@
+"""Whose speech is misjudged, and where they are from (Bolliger and Waldburger 2024, 7.7)."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import median_abs_deviation
+
+from dialect_hub.reporting.drawing import panels, shown, style
+from dialect_hub.reporting.page import Block
+from dialect_hub.reporting.results import Decisions
+from dialect_hub.systems.joining import first_rows
+
+WRONG, CONFIDENCE, RATE = "share of rows wrong", "recognizer confidence", "phones a second"
+_UNUSUAL = 2.0  # robust standard deviations
+_MOSTLY_WRONG, _ENOUGH_ROWS = 0.8, 10
+
+
+def speaker_table(parts: Mapping[str, Decisions]) -> pd.DataFrame:
+    """A line for each speaker, or else each recording; the worst first. Empty without either."""
+    tables = [
+        _speakers(part).assign(part=name) for name, part in parts.items() if part.most_speech != "1"
+    ]
+    if not tables:
+        return pd.DataFrame(columns=["speaker_id", "part", "suspect"])
+    table = pd.concat(tables, ignore_index=True)
+    signs = {"most rows wrong": (table[WRONG] >= _MOSTLY_WRONG) & (table["rows"] >= _ENOUGH_ROWS)}
+    if CONFIDENCE in table:
+        signs["low confidence"] = _deviation(table[CONFIDENCE]) < -_UNUSUAL
+    if RATE in table:
+        signs["few phones"] = _deviation(table[RATE]) < -_UNUSUAL
+        signs["many phones"] = _deviation(table[RATE]) > _UNUSUAL
+    found = (
+        pd.DataFrame(signs).to_numpy() & (table["answer"] != table["dialect"]).to_numpy()[:, None]
+    )
+    table["suspect"] = [", ".join(np.compress(line, list(signs))) for line in found]
+    return table.sort_values([WRONG, "rows"], ascending=False, ignore_index=True)
+
+
+def speaker_blocks(table: pd.DataFrame, parts: Mapping[str, Decisions]) -> Iterator[Block]:
+    """The errors of each speaker, the suspects, and the map."""
+    if table.empty:
+        return
+    shown_table = table.drop(columns=["latitude", "longitude"], errors="ignore")
+    yield _errors(shown_table, parts)
+    yield Block(
+        "suspects",
+        "Suspects",
+        f"{(table['suspect'] != '').sum():,} are misjudged as a whole and also stand out: "
+        f"{_MOSTLY_WRONG:.0%} or more of at least {_ENOUGH_ROWS} rows are wrong, or the "
+        "recognizer's confidence or the speech rate is unusual. Listen to them: the recording may "
+        "be poor, the label wrong, or the dialect mixed. To train without those who are not test "
+        "speakers, write them out with report --suspects FILE, and give train --leave-out FILE.",
+        table=shown_table[table["suspect"] != ""],
+    )
+    if "latitude" in table and table[["latitude", "longitude"]].notna().all(axis=1).any():
+        yield _map(table.dropna(subset=["latitude", "longitude"]), len(table))
+
+
+def _speakers(decisions: Decisions) -> pd.DataFrame:
+    rows, single = decisions.rows, decisions.levels["1"]
+    whole, key = decisions.levels[decisions.most_speech], f"{decisions.most_speech}_id"
+    first, names = rows.iloc[first_rows(whole.join)], np.array(decisions.dialects)
+    wrong = single.join.T @ (single.probabilities.argmax(axis=1) != single.truth)
+    counts = whole.join.sum(axis=1)
+    table = pd.DataFrame(
+        {
+            key: first[key].to_numpy(),
+            "dialect": names[whole.truth],
+            "answer": names[whole.probabilities.argmax(axis=1)],
+            "rows": counts.astype(int),
+            WRONG: (whole.join @ wrong / counts).astype(float),
+        }
+    )
+    if "phone_confidences" in rows:
+        sure = [
+            (0, 0) if np.ndim(row) == 0 else (np.sum(row), len(row))
+            for row in rows["phone_confidences"]
+        ]
+        totals = whole.join @ np.array(sure, float)
+        table[CONFIDENCE] = totals[:, 0] / np.where(totals[:, 1] > 0, totals[:, 1], np.nan)
+    if "phones" in rows and whole.seconds is not None:
+        phones = rows["phones"].fillna("").str.count(r"[^ |]+").to_numpy(float)
+        table[RATE] = whole.join @ phones / whole.seconds
+    for name in first.columns.intersection(["place", "latitude", "longitude"]):
+        table[name] = first[name].to_numpy()
+    return table.dropna(subset=key)
+
+
+def _deviation(values: "pd.Series[float]") -> "pd.Series[float]":
+    spread = median_abs_deviation(values, scale="normal", nan_policy="omit")
+    return (values - values.median()) / (spread or np.inf)
+
+
+def _errors(table: pd.DataFrame, parts: Mapping[str, Decisions]) -> Block:
+    beside = [name for name in (CONFIDENCE, RATE) if name in table] or ["rows"]
+    figure, grid = panels(len(beside), 5.2 if len(beside) > 1 else 7, 3.9, sharey=True)
+    suspects = table[table["suspect"] != ""]
+    for axes, name in zip(grid, beside, strict=True):
+        for number, (part, lines) in enumerate(table.groupby("part")):
+            axes.scatter(
+                lines[name], lines[WRONG], 14, label=part, alpha=0.7, lw=0, **style(number)
+            )
+        axes.scatter(
+            suspects[name], suspects[WRONG], 70, "none", edgecolors="black", label="suspect"
+        )
+        axes.set(xlabel=name.capitalize(), ylim=(-0.05, 1.05))
+    grid[0].set(ylabel=WRONG.capitalize())
+    figure.legend(
+        *grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
+    )
+    misjudged = (table["answer"] != table["dialect"]).sum()
+    noun = table.columns[0].removesuffix("_id")
+    text = f"{misjudged:,} of {len(table):,} {noun}s are misjudged on all their speech together. "
+    text += " ".join(f"{name.capitalize()}: {part.method}" for name, part in parts.items())
+    return Block("speakers", f"Errors by {noun}", text, figure, table)
+
+
+def _map(table: pd.DataFrame, everyone: int) -> Block:
+    spans = table[["longitude", "latitude"]].agg(np.ptp) + 0.2
+    aspect = 1 / max(np.cos(np.radians(table["latitude"].mean())), 0.1)
+    height = np.clip(4.4 * aspect * spans["latitude"] / spans["longitude"], 2.6, 6.2) + 0.8
+    figure, (left, right) = panels(2, 5.6, height, sharex=True, sharey=True)
+    for number, (dialect, own) in enumerate(table.groupby("dialect")):
+        left.scatter(
+            own["longitude"], own["latitude"], 26, label=shown(dialect), lw=0, **style(number)
+        )
+    weighted = table.assign(wrong=table[WRONG] * table["rows"])
+    places = weighted.groupby(["longitude", "latitude"], as_index=False)[["wrong", "rows"]].sum()
+    places = places.assign(share=places["wrong"] / places["rows"]).sort_values("share")
+    scale: dict[str, Any] = {
+        "cmap": "YlOrBr",
+        "vmin": 0,
+        "vmax": 1,
+        "edgecolors": "0.4",
+        "linewidths": 0.4,
+    }
+    dots = right.scatter(places["longitude"], places["latitude"], 44, places["share"], **scale)
+    figure.colorbar(dots, label=WRONG.capitalize(), shrink=0.7)
+    figure.legend(loc="outside left center", frameon=False)
+    for axes, title in ((left, "Dialects"), (right, "Errors")):
+        axes.set(title=title, xlabel="Longitude", aspect=aspect)
+        axes.grid(color="0.92")
+    left.set(ylabel="Latitude")
+    text = f"A dot is a place. {len(table):,} of {everyone:,} have coordinates."
+    return Block("map", "Map", text, figure)

@@ -1,0 +1,55 @@
+"""The phones whose pronunciation tells dialects apart."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.reporting.drawing import heat_map, panels
+from dialect_hub.reporting.page import Block
+from dialect_hub.systems import FusionSystem, PhoneStateSystem, System
+from dialect_hub.systems.base import speaker_numbers
+from dialect_hub.systems.joining import first_rows, group_numbers, join_matrix
+
+_LISTED, _DRAWN = 5, 36
+
+
+def phone_state_member(system: System) -> PhoneStateSystem | None:
+    """The system, or its member, that reads phone states."""
+    members = system.members_ if isinstance(system, FusionSystem) else [system]
+    return next((member for member in members if isinstance(member, PhoneStateSystem)), None)
+
+
+def state_block(system: PhoneStateSystem, rows: pd.DataFrame, source: str) -> Block | None:
+    """Each phone's share of the gap between two dialects' speakers in the score of that pair."""
+    dialects = [str(dialect) for dialect in system.classes_]
+    rows = rows[rows["dialect"].isin(dialects)]
+    dialect = pd.Index(dialects).get_indexer(pd.Index(rows["dialect"]))
+    if len(present := np.unique(dialect)) < 2:
+        return None
+    by_speaker = join_matrix(group_numbers(speaker_numbers(rows), dialect))
+    scores = system.token_scores(by_speaker @ system.statistics(rows))
+    of_speaker = dialect[first_rows(by_speaker)]
+    means = {own: scores[of_speaker == own].mean(axis=0) for own in present}
+    records, gaps = [], np.zeros((len(dialects), len(system.tokens_)))
+    for one, other in itertools.combinations(present, 2):
+        difference = means[one] - means[other]
+        gap = difference[:, one] - difference[:, other]
+        gaps[[one, other]] += gap
+        shares = gap / max(np.abs(gap).sum(), 1e-12)
+        best = [token for token in np.argsort(-gap)[:_LISTED] if gap[token] > 0]
+        phones = ",  ".join(f"{system.tokens_[token]} {shares[token]:.0%}" for token in best)
+        records.append((dialects[one], dialects[other], phones))
+    totals = np.maximum(np.abs(gaps).sum(axis=1, keepdims=True), 1e-12)
+    cells = pd.DataFrame(100 * gaps / totals, dialects, system.tokens_).iloc[present]
+    cells = cells[cells.mean().nlargest(_DRAWN).index]
+    figure, (axes,) = panels(1, 3.2 + 0.23 * cells.shape[1], 1.3 + 0.28 * len(cells))
+    mesh = heat_map(axes, cells, upright=bool(cells.columns.str.len().max() <= 2), vmin=0)
+    figure.colorbar(mesh, label="Share (%)", aspect=12, pad=0.02)
+    text = (
+        f"{source} The figure shows how much the pronunciation of each phone sets a dialect's "
+        "speakers apart from all others. The table names the phones for each pair of dialects, "
+        "with their share of the difference. Frequent phones weigh more, and | is a word's edge."
+    )
+    table = pd.DataFrame(records, columns=["dialect", "from", "told apart by"])
+    return Block("phone-states", "Phones that tell dialects apart", text, figure, table)

@@ -1,0 +1,133 @@
+"""What a sweep found. Settings are chosen on validation data and shown on test data."""
+
+from collections.abc import Iterator, Sequence
+
+import pandas as pd
+
+from dialect_hub.evaluation.trials import level_name
+from dialect_hub.experiments.results import best_rows, label, setting_columns
+from dialect_hub.reporting.drawing import heat_map, labels, panels, shown, style
+from dialect_hub.reporting.page import Block
+
+_MOST_PANELS = 6
+_MOST_WRITTEN_JOINS = 10
+_CURVES = {
+    "ngrams": ("ngram-lengths", "F1 against n-gram length", "N-gram lengths"),
+    "augment": ("augmentation", "F1 with augmentation", "Further random joins of each row"),
+    "rows_per_dialect": ("corpus-size", "F1 against corpus size", "Training rows of a dialect"),
+    "split_seed": ("splits", "The spread over splits", "Split"),
+}
+
+
+def sweep_blocks(results: pd.DataFrame) -> Iterator[Block]:
+    """The best settings, the grid of joins, and a figure for each other thing that was varied."""
+    if (table := results.dropna(subset="validation_macro_f1")).empty:
+        return
+    split = "test" if table["test_macro_f1"].notna().any() else "validation"
+    yield Block(
+        "best-settings",
+        "The best settings of the sweep",
+        "Each is the best on the validation speakers for its number of test utterances.",
+        table=best_rows(results),
+    )
+    settings = [name for name in setting_columns(table) if name != "series"]
+    table = table.assign(**{name: table[name].map(label) for name in settings})
+    table = table.assign(score=table[f"{split}_macro_f1"]).drop_duplicates(settings)
+    if grids := _families(table, settings, ["train_join", "test_join"]):
+        yield _join_grid(grids, split)
+    for axis in _CURVES:
+        if axis in table and (
+            families := _families(
+                table[table["test_join"] == _common_join(table)], settings, [axis]
+            )
+        ):
+            yield _curves(families, axis, split)
+
+
+def _common_join(table: pd.DataFrame) -> str:
+    """The longest test join that has at least half the speech of single rows, or the nearest."""
+    sizes = table.groupby("test_join", sort=False)["validation_n"].agg(["size", "max"])
+    joins = pd.to_numeric(sizes.index.to_series(), errors="coerce")
+    speech = (joins * sizes["max"]).fillna(float("inf"))
+    sizes = sizes[speech >= speech[joins.notna()].max() / 2] if joins.notna().any() else sizes
+    return str(sizes[sizes["size"] == sizes["size"].max()]["max"].idxmin())
+
+
+def _families(
+    table: pd.DataFrame, settings: Sequence[str], axes: Sequence[str]
+) -> dict[str, pd.DataFrame]:
+    """For each system and recognizer, the runs that differ in nothing but these settings.
+
+    Of several such families, the one with the most runs is taken, then the best on validation.
+    """
+    if not set(axes) <= set(table.columns):
+        return {}
+    named = [name for name in ("system", "recognizer") if table[name].nunique() > 1] or ["system"]
+    named += ["tfidf"] * (axes == ["ngrams"] and "tfidf" in table and table["tfidf"].nunique() > 1)
+    fixed = [name for name in settings if name not in axes]
+    found = [runs for _, runs in table.groupby(fixed, sort=False) if runs[axes].nunique().min() > 1]
+    found.sort(key=lambda runs: (-len(runs), -runs["validation_macro_f1"].max()))
+    families: dict[str, pd.DataFrame] = {}
+    for runs in found:
+        words = [
+            f"tf-idf {runs[n].iloc[0].lower()}" if n == "tfidf" else shown(runs[n].iloc[0])
+            for n in named
+        ]
+        families.setdefault(", ".join(words), runs)
+    return dict(sorted(families.items()))
+
+
+def _in_order(values: "pd.Series[str]") -> list[str]:
+    def key(value: str) -> tuple[object, ...]:
+        parts = value.split("+")
+        numbers = [float(part) for part in parts if part.replace(".", "").isdigit()]
+        return value != "given", not numbers, len(parts), numbers, value
+
+    return sorted(values.unique(), key=key)
+
+
+def _join_grid(families: dict[str, pd.DataFrame], split: str) -> Block:
+    families = dict(list(families.items())[:_MOST_PANELS])
+    scores = pd.concat(families.values())["score"]
+    figure, grid = panels(len(families), 5.8, 4.8, across=2)
+    for axes, (name, runs) in zip(grid, families.items(), strict=True):
+        cells = runs.pivot(index="train_join", columns="test_join", values="score")
+        cells = cells.loc[_in_order(runs["train_join"])[::-1], _in_order(runs["test_join"])]
+        written = max(cells.shape) <= _MOST_WRITTEN_JOINS
+        texts = cells.map(lambda score: "" if pd.isna(score) else f"{score:.2f}")
+        upright = bool(cells.columns.str.isdigit().all())
+        scale = {"cmap": "viridis", "vmin": scores.min(), "vmax": scores.max()}
+        mesh = heat_map(axes, cells, texts if written else None, upright, **scale)
+        axes.tick_params(labelsize=8)
+        axes.set(title=name, xlabel="Utterances in a decision")
+        axes.set(ylabel="Utterances in a training example")
+    figure.colorbar(mesh, ax=grid, label=f"Macro F1, {split}", aspect=30)
+    text = "How much speech to join for training, and how much a decision needs."
+    return Block("join-grid", "Training joins against test joins", text, figure)
+
+
+def _curves(families: dict[str, pd.DataFrame], axis: str, split: str) -> Block:
+    name, title, axis_label = _CURVES[axis]
+    runs = pd.concat(families, names=["setting"]).reset_index(0)
+    order = _in_order(runs[axis])
+    cells = runs.pivot(index="setting", columns=axis, values="score")[order]
+    figure, (axes,) = panels(1, 6.5 + 0.3 * len(order), max(3.8, 0.25 * len(cells)))
+    # A line runs only through values that have an order: single lengths, and numbers of rows.
+    ordered = [axis != "split_seed" and "+" not in value for value in order]
+    for number, (setting, scores) in enumerate(cells.iterrows()):
+        look = style(number)
+        line = scores.reset_index(drop=True)[ordered].dropna()
+        axes.plot(line, color=look["color"], linewidth=1.2)
+        axes.plot(scores.to_numpy(float), linestyle="", label=setting, **look)
+    crowded = sum(map(len, order)) > 40
+    axes.set_xticks(range(len(order)), labels(order), rotation=40 * crowded)
+    axes.set(xlabel=axis_label, ylabel=f"Macro F1, {split}")
+    axes.grid(axis="y", color="0.92")
+    figure.legend(loc="outside right upper", frameon=False)
+    text = f"One decision per {level_name(runs['test_join'].iloc[0])}. "
+    text += "Each system's other settings are held fixed."
+    if axis == "split_seed":
+        spread = (cells.max(axis=1) - cells.min(axis=1)).max()
+        text += f" The choice of speakers alone moves F1 by up to {spread:.3f}."
+    table = cells.rename_axis(columns=None).reset_index()
+    return Block(name, title, text, figure, table)
