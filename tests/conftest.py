@@ -6,18 +6,20 @@ import shutil
 import tempfile
 
 import pytest
+from stand_in_hub import StandInHub
 
+_hub = StandInHub()
 _scratch = tempfile.mkdtemp(prefix="dialect-hub-tests-")
 atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
+os.environ.update(_hub.environment(f"{_scratch}/hf"))
 os.environ.update(
     DIALECT_HUB_CACHE=f"{_scratch}/cache",
     DISABLE_SAFETENSORS_CONVERSION="1",
+    GRADIO_ANALYTICS_ENABLED="False",
     HF_EVALUATE_OFFLINE="1",
-    HF_HOME=f"{_scratch}/hf",
-    HF_HUB_DISABLE_TELEMETRY="1",
     HF_HUB_OFFLINE="1",
-    HF_UPDATE_DOWNLOAD_COUNTS="0",
     ORT_DISABLE_TELEMETRY="1",
+    XDG_CONFIG_HOME=f"{_scratch}/config",
 )
 
 from builders import audio_corpus, tiny_checkpoint  # noqa: E402
@@ -25,6 +27,23 @@ from hypothesis import settings  # noqa: E402
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    """The stand-in Hub, empty, with this process and its children online and their caches empty."""
+    import datasets
+    import huggingface_hub
+
+    _hub.reset()
+    huggingface_hub.HfFileSystem.clear_instance_cache()
+    for name, value in _hub.environment(tmp_path / "hf").items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "own-cache"))
+    monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
+    monkeypatch.setattr(datasets.config, "USE_PARQUET_EXPORT", False)  # it asks another host
+    return _hub
 
 
 @pytest.fixture(scope="session")

@@ -25,14 +25,14 @@ from dialect_hub.corpora.schema import Reading, unify_spellings
 from dialect_hub.corpora.sources import Data, read_rows, select
 from dialect_hub.corpora.splitting import SAME_AUDIO, check_splits, make_folds, make_splits
 from dialect_hub.corpora.store import (
-    ROWS_IN_A_GROUP,
     dataset_output,
+    in_chunks,
     open_stored,
     refuse_overwriting,
-    to_arrow,
     write_dataset,
 )
 from dialect_hub.errors import DialectHubError, some
+from dialect_hub.hub.credits import with_credit
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
@@ -69,7 +69,7 @@ class Preparation:
     check_audio
         Look for the audio files, and compare them.
 
-    ``columns``, ``where`` and ``audio_roots`` are as in ``transcribe``.
+    ``columns``, ``where``, ``audio_roots``, ``credit`` and ``license`` are as in ``transcribe``.
     """
 
     regions: "Data | None" = None
@@ -86,6 +86,8 @@ class Preparation:
     columns: Mapping[str, str] | None = None
     where: Sequence[str] = ()
     audio_roots: Sequence[str | Path] = ()
+    credit: str | None = None
+    license: str | None = None
 
     def __post_init__(self) -> None:
         for wrong, message in (
@@ -120,20 +122,10 @@ def write_prepared(sources: Sequence[Data], out: Path, options: Preparation) -> 
     refuse_overwriting(sources, out)
     dataset_output(out).check()
     reading = Reading.of(options.columns, options.audio_roots)
-    rows, facts = arrange(merge(sources, reading), reading, options)
-    step = 20 * ROWS_IN_A_GROUP
-    table = to_arrow(rows.drop(columns="phone_states", errors="ignore"))
-
-    def chunk(start: int) -> Any:
-        part = table.slice(start, step)
-        if "phone_states" not in rows:
-            return part
-        return part.append_column(
-            "phone_states", to_arrow(rows[["phone_states"]][start : start + step])[0]
-        )
-
+    rows = with_credit(merge(sources, reading), options.credit, options.license)
+    rows, facts = arrange(rows, reading, options)
     with dataset_output(out) as output:
-        write_dataset(output, map(chunk, range(0, len(rows), step)), facts)
+        write_dataset(output, in_chunks(rows), facts)
     log.info("Wrote %s rows to %s.", f"{len(rows):,}", out)
     return rows
 

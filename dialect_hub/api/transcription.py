@@ -8,6 +8,7 @@ from dialect_hub.corpora.paths import require_audio
 from dialect_hub.corpora.schema import Reading
 from dialect_hub.corpora.sources import Data, read_rows, select
 from dialect_hub.corpora.store import dataset_output, open_stored, refuse_overwriting
+from dialect_hub.hub.credits import with_credit
 from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER
 from dialect_hub.recognizers.recognizer import Recognizer
 from dialect_hub.recognizers.run import transcribe_rows
@@ -27,6 +28,8 @@ def transcribe(
     columns: Mapping[str, str] | None = None,
     where: Sequence[str] = (),
     audio_roots: Sequence[str | Path] = (),
+    credit: str | None = None,
+    license: str | None = None,
 ) -> "DatasetDict":
     """Turn recordings into a dataset of phones in the folder ``out``, and open it.
 
@@ -44,6 +47,8 @@ def transcribe(
         Conditions that rows must meet, such as ``["fold!=0"]``.
     audio_roots
         Folders in which to look for audio that has moved.
+    credit, license
+        The corpus and its licence, where the data states none. Every later card carries them.
     """
     reading = Reading.of(columns, audio_roots)
     write_transcriptions(
@@ -52,6 +57,8 @@ def transcribe(
         reading,
         where,
         recognizer,
+        credit=credit,
+        license=license,
         precision=precision,
         device=device,
         states=states,
@@ -65,12 +72,15 @@ def write_transcriptions(
     reading: Reading,
     where: Sequence[str],
     recognizer: str | Path | Recognizer,
+    *,
+    credit: str | None = None,
+    license: str | None = None,
     **options: Any,
 ) -> None:
     """``transcribe``, without opening the result. ``options`` go to the recognizer."""
     refuse_overwriting([data], out)
     dataset_output(out).check()
-    rows = select(read_rows(data, reading), where)
+    rows = with_credit(select(read_rows(data, reading), where), credit, license)
     require_audio(rows)
     if not isinstance(recognizer, Recognizer):
         recognizer = Recognizer(recognizer, **options)

@@ -1,5 +1,6 @@
 """Reading whatever a user gives as data, and choosing rows from it."""
 
+import contextlib
 import itertools
 import logging
 import re
@@ -22,9 +23,12 @@ from dialect_hub.corpora.schema import (
     strings,
     validate,
 )
+from dialect_hub.corpora.store import FORMAT_VERSION
 from dialect_hub.corpora.tables.arrow import from_arrow
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.hub import HUB_ID
+from dialect_hub.hub import HUB_ID, cards
+from dialect_hub.hub.credits import stated_in, with_credit
+from dialect_hub.hub.folders import check_format
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
@@ -47,11 +51,11 @@ def read_rows(data: Data, reading: Reading) -> pd.DataFrame:
     elif (path := Path(data).expanduser()).is_dir():
         rows = _from_folder(path, reading)
     elif path.exists() and (found := corpus_of_table(path)):
-        rows = found[0].read_table(found[1], path, reading)
+        rows = _credited(found[0].read_table(found[1], path, reading), *found)
     elif path.exists():
         rows = table_rows(path, reading)
     else:
-        rows = _from_datasets(_from_hub(source), source, reading)
+        rows = _from_hub(source, reading)
     rows = validate(rows, source)
     if reading.audio_roots and "audio" in rows:
         rows["audio"] = relocate(rows["audio"], reading.audio_roots)
@@ -117,27 +121,48 @@ def _from_folder(folder: Path, reading: Reading) -> pd.DataFrame:
     for layout, found in itertools.product(LAYOUTS, nested):
         if layout.matches(found):
             log.info("Reading %s as %s.", found, layout.NAME)
-            return layout.read(found, reading)
+            return _credited(layout.read(found, reading), layout, found)
     raise DialectHubError(
         f"{folder} holds no audio and no table. Give it a metadata.csv with the columns file_name, "
         "speaker_id and dialect, or sort the recordings as DIALECT/SPEAKER/clip.wav."
     )
 
 
-def _from_hub(name: str) -> Any:
-    """Load ``owner/dataset`` or ``owner/dataset:config``."""
-    found = re.fullmatch(rf"({HUB_ID})(?::(.+))?", name)
-    if not found or Path(name).parent.is_dir():
+def _credited(rows: pd.DataFrame, layout: Any, folder: Path) -> pd.DataFrame:
+    """Add what the corpus's own card says of it, and then what its layout is known for."""
+    rows = with_credit(rows, *stated_in(cards.read_header(folder / "README.md")))
+    return with_credit(rows, getattr(layout, "CREDIT", None), getattr(layout, "LICENSE", None))
+
+
+def _from_hub(name: str, reading: Reading) -> pd.DataFrame:
+    """Load ``owner/dataset``, with ``@revision`` and ``:config`` after it if need be."""
+    found = re.fullmatch(rf"({HUB_ID})(?:@([^:]+))?(?::(.+))?", name)
+    if not found or Path(found[1]).parent.is_dir():
         raise DialectHubError(f"There is no file or folder {name}.")
     import datasets
+    from huggingface_hub import hf_hub_download
 
+    from dialect_hub.hub.downloads import HUB_ERRORS
+
+    repo_id, revision, config = found.groups()
     try:
-        return datasets.load_dataset(found[1], found[2])
+        loaded = datasets.load_dataset(repo_id, config, revision=revision)
     except Exception as error:  # the Hub, the network and each file format have their own
         raise DialectHubError(
             f"There is no file or folder {name}, and it cannot be loaded from the Hub ({error}). "
             "A config is chosen as OWNER/DATASET:CONFIG."
         ) from error
+    header = {}
+    with contextlib.suppress(*HUB_ERRORS):  # a dataset need not have a card
+        card = hf_hub_download(repo_id, "README.md", repo_type="dataset", revision=revision)
+        header = cards.read_header(Path(card))
+    if isinstance(ours := header.get("dialect_hub"), dict):
+        check_format(ours.get("format_version"), FORMAT_VERSION, repo_id)
+    if not config and len(header.get("configs") or ()) > 1:
+        chosen = next(iter(loaded.values())).config_name
+        log.info("Using the config %s. %s:CONFIG chooses another.", chosen, repo_id)
+    credit, terms = stated_in(header)
+    return with_credit(_from_datasets(loaded, name, reading), credit or repo_id, terms)
 
 
 def _from_datasets(data: Any, source: str, reading: Reading) -> pd.DataFrame:

@@ -7,7 +7,7 @@ in one step, and changes the key under which ``datasets`` caches the folder.
 import contextlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from dialect_hub.corpora.schema import in_split_order
 from dialect_hub.errors import DialectHubError
 from dialect_hub.hub import cards
+from dialect_hub.hub.credits import CREDIT_COLUMNS, Credits, credits_of, distinct, license_header
 from dialect_hub.hub.folders import OutputFolder, check_format
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 ROWS_IN_A_GROUP = 2000
-_AUDIO = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
+AUDIO = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 
 
 def read_manifest(folder: Path) -> dict[str, Any] | None:
@@ -78,45 +79,81 @@ def write_dataset(
     skipped: Sequence[Mapping[str, Any]] = (),
 ) -> None:
     """Write chunks of rows that share a schema, then the card. ``facts`` go to its template."""
-    writers: dict[str, pq.ParquetWriter] = {}
     counts: Counter[tuple[str, str]] = Counter()
-    with contextlib.ExitStack() as stack:
-        for chunk in chunks:
-            for split, rows in _by_split(_with_features(chunk)):
-                if split not in writers:
-                    path = output.work / f"{split}.parquet"
-                    writer = pq.ParquetWriter(path, rows.schema, compression="zstd")
-                    writers[split] = stack.enter_context(writer)
-                writers[split].write_table(rows, ROWS_IN_A_GROUP)
-                labels = (
-                    rows["dialect"].to_pylist()
-                    if "dialect" in rows.column_names
-                    else [None] * len(rows)
-                )
-                counts.update((split, label or "(none)") for label in labels)
-    splits = in_split_order(writers)
-    files = [
-        {"split": name, "path": output.add(output.work / f"{name}.parquet", "data")}
-        for name in splits
-    ]
-    header = {
-        "task_categories": ["audio-classification"],
-        "tags": ["dialect-hub", "dialect-identification"],
-        "configs": [{"config_name": "default", "data_files": files}],
-        "dialect_hub": {"kind": "dataset", "format_version": FORMAT_VERSION},
-    }
-    dialects = sorted({dialect for _, dialect in counts})
+    credits: Credits = []
+    columns: set[str] = set()
+
+    def counted(chunk: pa.Table) -> pa.Table:
+        columns.update(chunk.column_names)
+        described = ["split", "dialect", *CREDIT_COLUMNS]
+        rows = chunk.select([name for name in described if name in columns]).to_pandas()
+        rows = rows.reindex(range(len(chunk)), columns=described).astype("str")
+        labels = rows[["split", "dialect"]].fillna({"split": "train", "dialect": "(none)"})
+        counts.update(labels.value_counts().to_dict())
+        credits.extend(credits_of(rows))
+        return chunk
+
+    drafts = write_splits(output.work, map(counted, chunks))
+    files = {split: output.add(draft, "data") for split, draft in drafts.items()}
     card = cards.render(
         "dataset",
-        header,
-        splits=splits,
-        dialects=dialects,
+        card_header({"default": files}, credits, columns),
+        splits=list(files),
+        dialects=sorted({dialect for _, dialect in counts}),
         counts=counts,
         skipped=len(skipped),
+        credits=distinct(credits),
+        columns=columns,
         **facts,
     )
     listing = "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in skipped)
     output.commit({"README.md": card, "skipped.jsonl": listing or None}, "data/*.parquet")
+
+
+def write_splits(folder: Path, chunks: Iterable[pa.Table]) -> dict[str, Path]:
+    """Write a Parquet file for each split of some chunks, and return them in order."""
+    writers: dict[str, pq.ParquetWriter] = {}
+    with contextlib.ExitStack() as stack:
+        for chunk in chunks:
+            for split, rows in _by_split(_with_features(chunk)):
+                if split not in writers:
+                    path = folder / f"{split}.parquet"
+                    writer = pq.ParquetWriter(path, rows.schema, compression="zstd")
+                    writers[split] = stack.enter_context(writer)
+                writers[split].write_table(rows, ROWS_IN_A_GROUP)
+    return {split: folder / f"{split}.parquet" for split in in_split_order(writers)}
+
+
+def card_header(
+    configs: Mapping[str, Mapping[str, str]], credits: Credits, columns: Collection[str]
+) -> dict[str, Any]:
+    """The header that tells ``datasets`` the file of each split of each config."""
+    spoken = "audio" in columns or "recognizer" in columns
+    return {
+        "task_categories": ["audio-classification" if spoken else "text-classification"],
+        "tags": ["dialect-hub", "dialect-identification"],
+        **license_header(credits),
+        "configs": [
+            {
+                "config_name": name,
+                "data_files": [{"split": split, "path": path} for split, path in files.items()],
+            }
+            for name, files in configs.items()
+        ],
+        "dialect_hub": {"kind": "dataset", "format_version": FORMAT_VERSION},
+    }
+
+
+def in_chunks(rows: pd.DataFrame) -> Iterator[pa.Table]:
+    """Rows as Arrow tables of one schema. Phone states are copied a chunk at a time."""
+    step = 20 * ROWS_IN_A_GROUP
+    table = to_arrow(rows.drop(columns="phone_states", errors="ignore"))
+    for start in range(0, len(rows), step):
+        chunk = table.slice(start, step)
+        if "phone_states" in rows:
+            states = to_arrow(rows[["phone_states"]][start : start + step])
+            chunk = chunk.append_column("phone_states", states[0])
+        yield chunk
 
 
 def to_arrow(rows: pd.DataFrame) -> pa.Table:
@@ -141,15 +178,16 @@ def to_arrow(rows: pd.DataFrame) -> pa.Table:
 
 
 def _with_features(table: pa.Table) -> pa.Table:
-    """Make ``audio`` an Audio feature that refers to its file and opens without torchcodec."""
+    """Make ``audio`` an Audio feature, of paths or of content, that opens without torchcodec."""
     features = {}
     if "audio" in table.column_names:
+        features["audio"] = {"decode": False, "_type": "Audio"}
+    if features and table["audio"].type != AUDIO:
         paths = table["audio"].combine_chunks()
         audio = pa.StructArray.from_arrays(
-            [pa.nulls(len(paths), pa.binary()), paths], fields=list(_AUDIO), mask=paths.is_null()
+            [pa.nulls(len(paths), pa.binary()), paths], fields=list(AUDIO), mask=paths.is_null()
         )
         table = table.set_column(table.column_names.index("audio"), "audio", audio)
-        features["audio"] = {"decode": False, "_type": "Audio"}
     return table.replace_schema_metadata(
         {
             "huggingface": json.dumps({"info": {"features": features}}),

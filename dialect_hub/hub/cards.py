@@ -1,5 +1,6 @@
 """Dataset and model cards: a YAML header, and a body from a template."""
 
+import functools
 import json
 import re
 from collections.abc import Iterable, Mapping
@@ -9,22 +10,26 @@ from typing import Any
 import jinja2
 import yaml
 
+NOTES = "<!-- A push rewrites the text above this line, and keeps what you add below it. -->"
+_ALWAYS_OURS = ("model-index", "license_name", "license_link", "models")
+
 # An underscore between letters is not emphasis. A colon, an at sign or "www." could make a link.
 _MARKUP = r"[\\`*\[\]<>&|#~$!@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."
 
 
 def render(template: str, header: Mapping[str, Any], **values: Any) -> str:
     """Fill a template. Every value is escaped, so users' names and labels stay text."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("dialect_hub.hub"),
-        finalize=_escape,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters["literal"] = _literal
-    front = yaml.safe_dump(dict(header), sort_keys=False, allow_unicode=True)
-    return f"---\n{front}---\n\n" + environment.get_template(f"{template}.md").render(values)
+    return _join(header, "\n" + _environment().get_template(f"{template}.md").render(values))
+
+
+def update(old: str, new: str) -> str:
+    """A new card for a repository, with the metadata and the notes that people gave the old one."""
+    (theirs, text), (ours, body) = _split(old), _split(new)
+    kept = {key: value for key, value in theirs.items() if key not in (*ours, *_ALWAYS_OURS)}
+    if isinstance(tags := theirs.get("tags"), list):
+        ours["tags"] = list(dict.fromkeys([*ours.get("tags", []), *map(str, tags)]))
+    notes = text.split(NOTES, 1)[-1]
+    return _join(ours | kept, f"{body}\n{NOTES}\n\n{notes.strip()}".rstrip() + "\n")
 
 
 def model_index(
@@ -45,11 +50,35 @@ def model_index(
 def read_header(path: Path) -> dict[str, Any]:
     """A card's YAML header; empty if the file is missing or is no card."""
     try:
-        found = re.match(r"---\n(.*?)\n---\n", path.read_text("utf-8-sig"), re.DOTALL)
-        header = found and yaml.safe_load(found[1])
-    except (OSError, ValueError, yaml.YAMLError):
+        return _split(path.read_text("utf-8-sig"))[0]
+    except (OSError, ValueError):
         return {}
-    return header if isinstance(header, dict) else {}
+
+
+def _split(card: str) -> tuple[dict[str, Any], str]:
+    found = re.match(r"---\n(.*?)\n---(?:\n|$)", card, re.DOTALL)
+    try:
+        header = found and yaml.safe_load(found[1])
+    except (ValueError, yaml.YAMLError):
+        header = None
+    return (header, card[found.end() :]) if found and isinstance(header, dict) else ({}, card)
+
+
+def _join(header: Mapping[str, Any], body: str) -> str:
+    return f"---\n{yaml.safe_dump(dict(header), sort_keys=False, allow_unicode=True)}---\n{body}"
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("dialect_hub.hub"),
+        finalize=_escape,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["literal"] = _literal
+    return environment
 
 
 class _Code(str):

@@ -1,7 +1,7 @@
 """Where data comes from and under which licence. Rows carry both, as they do their recognizer."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -10,6 +10,7 @@ CREDIT_COLUMNS = ("source_credit", "source_license")
 Credits = list[dict[str, str | None]]
 """For each source its ``credit`` and its ``license``. None is not stated."""
 
+_OF_THE_SOURCES = "licences-of-the-sources"
 # The ids that the Hub accepts and that data is commonly under. Any other licence is "other".
 _HUB_LICENSES = frozenset(
     "afl-3.0 agpl-3.0 apache-2.0 bsd bsd-2-clause bsd-3-clause c-uda cc cc0-1.0 cc-by-2.0 "
@@ -24,8 +25,20 @@ def with_credit(rows: pd.DataFrame, credit: str | None, license: str | None) -> 
     """Fill in a credit and a licence where rows have none. What a source stated is kept."""
     for name, value in zip(CREDIT_COLUMNS, (credit, license), strict=True):
         if value:
-            rows = rows.assign(**{name: rows[name].fillna(value) if name in rows else value})
+            stated = rows[name].astype("str") if name in rows else None
+            rows = rows.assign(**{name: value if stated is None else stated.fillna(value)})
     return rows
+
+
+def stated_in(header: Mapping[str, Any]) -> tuple[str | None, str | None]:
+    """The name and the licence that a card's header gives its corpus."""
+    name, terms = header.get("pretty_name"), header.get("license")
+    if terms == "other":
+        terms = header.get("license_name")
+    if isinstance(terms, list):
+        terms = ", ".join(item for item in terms if isinstance(item, str))
+    stated = isinstance(terms, str) and terms not in ("unknown", _OF_THE_SOURCES)
+    return name if isinstance(name, str) else None, terms if stated else None
 
 
 def credits_of(rows: pd.DataFrame) -> Credits:
@@ -52,4 +65,4 @@ def license_header(credits: Sequence[dict[str, str | None]]) -> dict[str, Any]:
         return {"license": "unknown"}
     if len(names) == 1 and names <= _HUB_LICENSES:
         return {"license": names.pop()}
-    return {"license": "other", "license_name": "licences-of-the-sources"}
+    return {"license": "other", "license_name": _OF_THE_SOURCES}

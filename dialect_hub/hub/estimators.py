@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from dialect_hub.hub.shapes import check_system
 from dialect_hub.hub.values import dump_values, load_values
 from dialect_hub.systems import SYSTEMS, System
 
@@ -41,10 +42,11 @@ def pack(value: Any) -> Any:
 
 
 def unpack(values: Any) -> System:
-    """The system that was packed."""
+    """The system that was packed, if its arrays fit one another."""
     system = _unpack(values)
     if not isinstance(system, System):
         raise ValueError("it holds no system")
+    check_system(system)
     return system
 
 

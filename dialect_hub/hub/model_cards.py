@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from dialect_hub.evaluation.trials import level_name
 from dialect_hub.hub import HUB_ID, cards, is_local
 from dialect_hub.hub.credits import credits_of, distinct, license_header
 from dialect_hub.hub.model_folders import THIS_FOLDER, Config
@@ -33,7 +34,7 @@ def describe_rows(rows: pd.DataFrame, where: Sequence[str] = ()) -> dict[str, An
 
 def evaluation_facts(result: dict[str, Any]) -> dict[str, Any]:
     """The card's share of what ``evaluate`` returns, without its list of speakers."""
-    levels = {f"{k} utterance{'s' * (k != '1')}": level for k, level in result["by_join"].items()}
+    levels = {level_name(k): level for k, level in result["by_join"].items()}
     levels |= {f"{seconds} s": level for seconds, level in result["by_seconds"].items()}
     levels |= {name: result[f"by_{name}"] for name in ("recording", "speaker")}
     return {

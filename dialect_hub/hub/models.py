@@ -8,7 +8,7 @@ from typing import Any
 from dialect_hub.evaluation.speakers import SeenSpeakers
 from dialect_hub.hub.estimators import pack, unpack
 from dialect_hub.hub.model_cards import evaluation_facts, render_card
-from dialect_hub.hub.model_folders import Config, ModelKind
+from dialect_hub.hub.model_folders import THIS_FOLDER, Config, ModelKind
 from dialect_hub.recognizers.recognizer import Provenance
 from dialect_hub.systems import System
 
@@ -67,7 +67,7 @@ def load_model(name: str | Path, revision: str | None = None) -> Model:
 
 
 def _build(config: Config, values: Any) -> Model:
-    return Model(
+    model = Model(
         unpack(values),
         [Provenance(**made) for made in config["recognizers"]],
         SeenSpeakers(**config["speakers"]),
@@ -75,3 +75,10 @@ def _build(config: Config, values: Any) -> Model:
         config.get("training", {}),
         config.get("evaluation"),
     )
+    for made in model.provenances:
+        texts = made.recognizer, made.recognizer_revision or "", made.recognizer_digest
+        if not all(isinstance(text, str) for text in texts):
+            raise ValueError("config.json names no recognizer")
+    model.speakers.among([""])  # a damaged salt or card fails here, and not in a later command
+    render_card(model.config(), THIS_FOLDER)
+    return model

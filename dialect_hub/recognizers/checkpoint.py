@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,8 @@ SHORT_NAMES = {
 }
 SPHINX = "pocketsphinx"
 DEFAULT_RECOGNIZER = "multipa"
+UNPUBLISHED = "local:"
+"""With the digest after it, what a recognizer in a folder is called in anything that is pushed."""
 
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # in the order transformers prefers
 _SETTINGS = ("config.json", "vocab.json", "*_config.json", "added_tokens.json")
@@ -71,6 +74,8 @@ class Checkpoint:
             config = json.loads((folder / "config.json").read_bytes())
         except (OSError, ValueError) as error:
             raise RecognizerError(name, f"has no readable config.json ({error})") from error
+        if not isinstance(config, dict) or _points_elsewhere(folder, config):
+            raise RecognizerError(name, "names code or weights outside its own weight files")
         return cls(name, folder, revision, _digest(folder), config)
 
     @classmethod
@@ -89,6 +94,11 @@ class Checkpoint:
         )
 
     @property
+    def has_safetensors(self) -> bool:
+        """Whether its weights are safetensors, and not the older PyTorch files."""
+        return _weight_files(self.folder)[0].suffix == ".safetensors"
+
+    @property
     def is_standard(self) -> bool:
         """Whether it has wav2vec2's own layers, which the int8 and the batched paths rely on."""
         extras = ("add_adapter", "adapter_attn_dim", "conv_pos_batch_norm")
@@ -100,7 +110,43 @@ class Checkpoint:
         )
 
 
-def _download(repo_id: str, revision: str | None) -> Path:
+def require_safe(name: str, revision: str | None) -> None:
+    """Fetch the recognizer that a model names, unless that would mean downloading a pickle.
+
+    A model is not trusted to choose one. The short names' checkpoints are our choice, and what
+    is on this disk already was the user's.
+    """
+    if name.startswith(UNPUBLISHED):
+        raise DialectHubError(
+            f"The model's recognizer ({name}) was a folder on its author's machine. "
+            "Point --recognizer at a copy of it."
+        )
+    if name in (SPHINX, *SHORT_NAMES.values()) or Path(name).is_absolute():
+        return
+    if not re.fullmatch(HUB_ID, name) or not _weight_files(_download(name, revision, _WEIGHTS[:1])):
+        raise DialectHubError(
+            f"The model's recognizer, {name}, is no Hub model with safetensors weights, and other "
+            "weights are pickles. If you trust it, name it yourself with --recognizer."
+        )
+
+
+def _points_elsewhere(folder: Path, config: dict[str, Any]) -> bool:
+    """Whether transformers would fetch a kernel, or read weights that the digest does not cover."""
+    named = [config.get("transformers_weights")]
+    own = [path.name for path in _weight_files(folder)]
+    try:
+        for index in folder.glob(f"*{Path(own[0]).suffix}.index.json"):
+            named += json.loads(index.read_bytes())["weight_map"].values()
+    except (OSError, ValueError, LookupError, TypeError, AttributeError):
+        return True
+    return (
+        any(name not in (None, *own) for name in named)
+        or any("attn_implementation" in key and "/" in str(value) for key, value in config.items())
+        or (folder / "adapter_config.json").exists()
+    )
+
+
+def _download(repo_id: str, revision: str | None, kinds: Sequence[str] = _WEIGHTS) -> Path:
     from httpx2 import HTTPError
     from huggingface_hub import snapshot_download
     from huggingface_hub.constants import HF_HUB_CACHE
@@ -110,7 +156,7 @@ def _download(repo_id: str, revision: str | None) -> Path:
     if revision and re.fullmatch("[0-9a-f]{40}", revision) and _is_complete(cached / revision):
         return cached / revision
     try:
-        for weights in _WEIGHTS:
+        for weights in kinds:
             folder = Path(
                 snapshot_download(repo_id, revision=revision, allow_patterns=["*.json", weights])
             )

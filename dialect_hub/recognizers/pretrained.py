@@ -28,7 +28,12 @@ def load_pretrained(checkpoint: Checkpoint, dtype: torch.dtype) -> Pretrained:
     try:
         with _quiet():
             model, report = transformers.AutoModelForCTC.from_pretrained(
-                checkpoint.folder, dtype=dtype, output_loading_info=True, **options
+                checkpoint.folder,
+                dtype=dtype,
+                output_loading_info=True,
+                use_safetensors=checkpoint.has_safetensors,
+                weights_only=True,
+                **options,
             )
             extractor = transformers.AutoFeatureExtractor.from_pretrained(
                 checkpoint.folder, **options

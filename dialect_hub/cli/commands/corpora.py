@@ -1,11 +1,14 @@
 """The commands that write datasets."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+import dialect_hub
 from dialect_hub.cli import options
+from dialect_hub.cli.commands.publishing import Credit, Include, License, Public, print_upload
 from dialect_hub.cli.options import (
     AudioRoots,
     Columns,
@@ -14,6 +17,7 @@ from dialect_hub.cli.options import (
     Precision,
     Where,
 )
+from dialect_hub.errors import DialectHubError
 
 commands = typer.Typer()
 
@@ -57,6 +61,8 @@ def prepare(
     column: Columns = None,
     where: Where = None,
     audio_root: AudioRoots = None,
+    credit: Credit = None,
+    license: License = None,
 ) -> None:
     """Merge, label, balance and split corpora into one dataset."""
     from dialect_hub.api.preparation import Preparation, write_prepared
@@ -77,6 +83,8 @@ def prepare(
         columns=options.pairs(column, "--column"),
         where=where or (),
         audio_roots=audio_root or (),
+        credit=credit,
+        license=license,
     )
     print_corpus(write_prepared(sources, out, chosen))
 
@@ -94,11 +102,26 @@ def transcribe(
     column: Columns = None,
     where: Where = None,
     audio_root: AudioRoots = None,
+    credit: Credit = None,
+    license: License = None,
+    push: Annotated[
+        str | None, typer.Option(metavar="OWNER/NAME", help="Then push to this Hub repository.")
+    ] = None,
+    public: Public = False,
+    include: Include = None,
 ) -> None:
     """Turn recordings into phones. The same command resumes."""
     from dialect_hub.api.transcription import write_transcriptions
     from dialect_hub.corpora.schema import Reading
 
+    if (public or include) and not push:
+        raise DialectHubError("--public and --include belong to --push OWNER/NAME.")
+    if os.environ.get("RANK", "0") != "0":  # of several processes, the first pushes
+        push = None
+    if push:
+        from dialect_hub.api.publishing import dataset_repository
+
+        dataset_repository(push, public=public)  # a refusal should not wait for hours of work
     reading = Reading.of(options.pairs(column, "--column"), audio_root or ())
     write_transcriptions(
         data,
@@ -106,7 +129,11 @@ def transcribe(
         reading,
         where or (),
         recognizer,
+        credit=credit,
+        license=license,
         precision=precision,
         device=device,
         states=states,
     )
+    if push:
+        print_upload(dialect_hub.push(out, push, public=public, include=include or ()))

@@ -1,5 +1,92 @@
 """The commands that share datasets and models."""
 
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+import dialect_hub
+from dialect_hub.cli import options
+from dialect_hub.cli.options import (
+    AudioRoots,
+    Columns,
+    Where,
+)
+
+if TYPE_CHECKING:
+    from dialect_hub.hub.uploads import Upload
+
 commands = typer.Typer()
+
+Public = Annotated[
+    bool, typer.Option("--public", help="Create a public repository, or accept one that is.")
+]
+Include = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Also send this column, as in sentence or audio."),
+]
+Credit = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="The corpus and its makers, for the cards.")
+]
+License = Annotated[
+    str | None,
+    typer.Option("--license", metavar="NAME", help="The corpus's licence, as in cc-by-4.0."),
+]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")]
+HubRecognizers = Annotated[
+    list[str] | None,
+    typer.Option(metavar="ID", help="The Hub id of a recognizer that was used from a folder."),
+]
+
+
+@commands.command()
+def push(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="Data, or a model folder.")],
+    repo_id: Annotated[str, typer.Argument(metavar="OWNER/NAME", help="The Hub repository.")],
+    public: Public = False,
+    dry_run: DryRun = False,
+    include: Include = None,
+    recognizer: HubRecognizers = None,
+    credit: Credit = None,
+    license: License = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The config, if not the recognizer's name.")
+    ] = None,
+    column: Columns = None,
+    where: Where = None,
+    audio_root: AudioRoots = None,
+) -> None:
+    """Send transcriptions or a model to the Hub, privately by default."""
+    print_upload(
+        dialect_hub.push(
+            source,
+            repo_id,
+            public=public,
+            dry_run=dry_run,
+            include=include or (),
+            recognizer=recognizer or (),
+            credit=credit,
+            license=license,
+            config=config,
+            where=where or (),
+            columns=options.pairs(column, "--column"),
+            audio_roots=audio_root or (),
+        )
+    )
+
+
+def print_upload(upload: "Upload") -> None:
+    """Print what went, or would go, and what stayed behind."""
+    verb = "Pushed" if upload.revision else "Would push"
+    print(f"{verb} to {upload.url} ({'private' if upload.private else 'PUBLIC'}):")
+    for name, size in upload.files.items():
+        print(f"{size:>15,} bytes  {name}")
+    replaced = [f"{name} ({count:,})" for name, count in upload.replaced.items()]
+    for title, values in (
+        ("Removes", upload.removed),
+        (f"Columns of the config {upload.config}", upload.columns),
+        ("Stays behind, unless --include names it", upload.withheld),
+        ("Ids that may hold names or paths, replaced by pseudonyms", replaced),
+        ("Revision", [upload.revision] if upload.revision else []),
+    ):
+        if values:
+            print(f"{title}: {', '.join(values)}")

@@ -9,6 +9,8 @@ from dialect_hub.corpora.schema import Reading, standardize
 from dialect_hub.errors import DialectHubError
 
 NAME = "CallFriend"
+CREDIT = "CallFriend (Linguistic Data Consortium)"
+LICENSE = "LDC user agreement"
 
 
 def matches(folder: Path) -> bool:

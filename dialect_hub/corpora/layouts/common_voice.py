@@ -14,6 +14,8 @@ from dialect_hub.errors import DialectHubError
 log = logging.getLogger(__name__)
 
 NAME = "Common Voice"
+CREDIT = "Mozilla Common Voice"
+LICENSE = "cc0-1.0"
 _SPLIT_TABLES = ("train.tsv", "dev.tsv", "test.tsv")
 _LABELS = ("accents", "accent", "variant")
 

@@ -8,6 +8,7 @@ from dialect_hub.corpora.layouts.files import require_files, table_rows
 from dialect_hub.corpora.schema import Reading, split_name
 
 NAME = "SDS-200"
+CREDIT = NAME
 
 
 def matches(folder: Path) -> bool:

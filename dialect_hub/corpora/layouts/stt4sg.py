@@ -8,6 +8,8 @@ from dialect_hub.corpora.layouts.files import require_files, table_rows
 from dialect_hub.corpora.schema import Reading, split_name
 
 NAME = "STT4SG-350"
+CREDIT = "STT4SG-350 (ZHAW, FHNW and the University of Zurich)"
+LICENSE = "non-commercial, no redistribution"
 
 
 def matches(folder: Path) -> bool:

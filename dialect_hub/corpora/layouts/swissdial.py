@@ -9,6 +9,7 @@ from dialect_hub.corpora.schema import Reading, standardize
 from dialect_hub.errors import DialectHubError
 
 NAME = "SwissDial"
+CREDIT = NAME
 _SENTENCES = "sentences_ch_de_transcribed.json"
 _CANTONS = ("ag", "be", "bs", "gr", "lu", "sg", "vs", "zh")
 

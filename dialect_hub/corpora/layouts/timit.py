@@ -9,6 +9,8 @@ from dialect_hub.corpora.layouts.files import walk
 from dialect_hub.corpora.schema import Reading, standardize
 
 NAME = "TIMIT"
+CREDIT = "TIMIT (Linguistic Data Consortium)"
+LICENSE = "LDC user agreement"
 _CLIP = re.compile(r"(train|test)/(dr[1-8])/(\w+)/(\w+)\.wav")
 
 

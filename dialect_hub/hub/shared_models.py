@@ -1,0 +1,87 @@
+"""A model folder as others get it: its own three files, and nothing of this machine."""
+
+import dataclasses
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from dialect_hub.errors import DialectHubError, some
+from dialect_hub.hub import is_local
+from dialect_hub.hub.credits import distinct
+from dialect_hub.hub.model_folders import Config, ModelKind, model_file, read_config
+from dialect_hub.hub.models import DIALECT_MODEL, load_model
+from dialect_hub.hub.privacy import refuse_leaks
+from dialect_hub.hub.uploads import Files
+from dialect_hub.recognizers.checkpoint import UNPUBLISHED, Checkpoint
+from dialect_hub.recognizers.recognizer import Provenance
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class SharedModel:
+    """A model's kind, its config as it may leave, its skops file, and what was taken out."""
+
+    kind: ModelKind
+    config: Config
+    file: Path
+    withheld: list[str]
+
+    @classmethod
+    def of_dialects(
+        cls, folder: Path, recognizers: Sequence[str], include: Sequence[str] = ()
+    ) -> "SharedModel":
+        """Anyone could test a name against the speakers' hashes, so they go only if named."""
+        if unknown := set(include) - {"speakers"}:
+            raise DialectHubError(
+                f"--include takes only speakers for a model, not {some(unknown)}."
+            )
+        model, stored = load_model(folder), read_config(folder)
+        named = public_names(model.provenances, recognizers)
+        config = dataclasses.replace(model, provenances=named).config() | {"file": stored["file"]}
+        withheld = ["speakers"] if model.speakers.hashes and not include else []
+        if withheld:
+            config["speakers"] = {"salt": "", "hashes": [], "complete": False}
+        return cls(DIALECT_MODEL, config, model_file(folder, stored), withheld)
+
+    def credit(self, credit: str | None, license: str | None) -> None:
+        """Fill in the credit and the licence of data that stated none."""
+        evaluation = self.config["evaluation"] or {"data": {}}
+        for facts in (self.config["training"], evaluation["data"]):
+            facts["credits"] = distinct(
+                {
+                    "credit": entry.get("credit") or credit,
+                    "license": entry.get("license") or license,
+                }
+                for entry in facts.get("credits") or [{}]
+            )
+
+    def files(self, location: str) -> Files:
+        """What to upload, with a card whose example loads from ``location``."""
+        texts = self.kind.texts(self.config, location)
+        remedy = "Take it out of the labels, settings and credits, and train again."
+        refuse_leaks(pd.Series(list(texts.values()), dtype="str"), "The model's config", remedy)
+        return {self.file.name: self.file} | {name: text.encode() for name, text in texts.items()}
+
+
+def public_names(provenances: Sequence[Provenance], recognizers: Sequence[str]) -> list[Provenance]:
+    """Name a recognizer in a folder by its Hub copy among ``recognizers``, or by its digest."""
+    copies = {}
+    for name in recognizers:
+        found = Checkpoint.find(name)
+        if is_local(found.name):
+            raise DialectHubError(f"--recognizer takes a Hub id here, and {name} is a folder.")
+        if found.digest not in [made.recognizer_digest for made in provenances]:
+            raise DialectHubError(f"{name} did not make these transcriptions. Check --recognizer.")
+        copies[found.digest] = found.name, found.revision
+    named = []
+    for made in provenances:
+        name, revision = made.recognizer, made.recognizer_revision
+        if is_local(name):
+            name, revision = UNPUBLISHED + made.recognizer_digest, None
+        name, revision = copies.get(made.recognizer_digest, (name, revision))
+        named.append(dataclasses.replace(made, recognizer=name, recognizer_revision=revision))
+    return named
