@@ -12,6 +12,8 @@ import logging
 from pathlib import Path
 
 import dialect_hub
+from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.sources import read_rows
 from dialect_hub.experiments.results import best_rows
 
 LOGISTIC, BAYES, SVM = "thesis-logistic", "thesis-naive-bayes", "thesis-svm"
@@ -74,11 +76,11 @@ def main():
     logging.basicConfig(format="%(message)s")
     logging.getLogger("dialect_hub").setLevel(logging.INFO)
 
-    rows = dialect_hub.prepare(args.data[0], split="none", check_audio=False)["train"].to_pandas()
+    rows = read_rows(args.data[0], Reading())
     speaker = rows["speaker_id"] if "speaker_id" in rows else rows["id"]
-    typical = max(1, int(speaker.value_counts().median()))
+    typical = int(speaker.value_counts().quantile(0.1))
     longest = min(args.longest_join, typical)
-    print(f"Joining up to {longest} utterances; the median speaker has {typical}.")
+    print(f"Joining up to {longest} utterances; nine in ten speakers have {typical}.")
 
     config = {"data": args.data, "test_join": [f"1-{longest}"]}
     config["series"] = experiment_series(longest, args.trees)

@@ -13,7 +13,7 @@ from dialect_hub.api.inputs import labelled, recognizer_label, with_speech
 from dialect_hub.corpora.regions.geonames import with_coordinates
 from dialect_hub.corpora.schema import Reading
 from dialect_hub.corpora.sources import Data, read_rows, select
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError
 from dialect_hub.evaluation.trials import run_trials
 from dialect_hub.experiments.held_out import Bench
 from dialect_hub.experiments.results import read_results
@@ -23,7 +23,7 @@ from dialect_hub.reporting.page import Block, Report, check_outputs
 from dialect_hub.reporting.people import people_blocks
 from dialect_hub.reporting.results import JOINS, Decisions, result_blocks
 from dialect_hub.reporting.speakers import speaker_blocks, speaker_table
-from dialect_hub.reporting.states import phone_state_member, state_block
+from dialect_hub.reporting.states import phone_state_member, state_blocks
 from dialect_hub.reporting.sweeps import sweep_blocks
 from dialect_hub.systems import NGramSystem, PhoneStateSystem, System
 
@@ -157,20 +157,19 @@ class _Study:
         self, model: DialectIdentifier | None, parts: Mapping[str, Decisions]
     ) -> Iterator[Block]:
         rows = parts.get("training", next(iter(parts.values()))).rows
-        if self._column and self._column in rows:
-            own = model and linear_ngrams(model.system, self._column)
-            source = "These are weights of the model's n-gram classifier."
-            if not own and "training" in parts:
-                own = NGramSystem().fit(rows, rows["dialect"])
-                source = "These are the weights of an ngram system that was trained for this page."
-            yield from ngram_blocks(own, rows, source) if own else ()
-        rows, states = next(iter(parts.values())).rows, model and phone_state_member(model.system)
-        source = "This is the model on its " + ("test rows." if "test" in parts else "own rows.")
-        if not model and isinstance(quick := self._quick_system(), PhoneStateSystem):
-            states = quick.fit(rows, rows["dialect"])
-            source = "This is a phone-states system trained for this page, on its own rows."
-        if states and (block := state_block(states, rows, source)):
-            yield block
+        present = sorted(rows["dialect"].unique())
+        if model and self._column and (own := linear_ngrams(model.system, self._column)):
+            source = "These are the weights of the model's n-gram classifier."
+            yield from ngram_blocks(own, model.dialects, rows, source)
+        elif self._column and "training" in parts:
+            source = "These are the weights of an ngram system that was trained for this page."
+            yield from ngram_blocks(NGramSystem().fit(rows, rows["dialect"]), present, rows, source)
+        if model and (states := phone_state_member(model.system)):
+            source = f"This is the model on {'test' if 'test' in parts else 'its training'} rows."
+            yield from state_blocks(states, model.dialects, next(iter(parts.values())).rows, source)
+        elif not model and isinstance(quick := self._quick_system(), PhoneStateSystem):
+            source = "This is a phone-states system trained for this page, on its training rows."
+            yield from state_blocks(quick.fit(rows, rows["dialect"]), present, rows, source)
 
     def _unseen(self, rows: pd.DataFrame, model: DialectIdentifier) -> pd.DataFrame:
         seen = model.model.speakers
@@ -192,8 +191,6 @@ class _Study:
 
     def _cross_validate(self, system: System) -> Decisions:
         rows = with_speech(self._training, system.reads(self._training), self._reading)
-        if rows["dialect"].nunique() < 2:
-            raise DialectHubError(f"They have only the dialect {some(rows['dialect'].unique())}.")
         log.info("Cross-validating %s on %s rows.", system.name, f"{len(rows):,}")
         bench = Bench(rows, jobs=self._jobs)
         (levels,) = bench.cross_validate([system], bench.folds(_FOLDS, 0), JOINS)

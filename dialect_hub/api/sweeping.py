@@ -77,7 +77,9 @@ def sweep(
     table = pd.DataFrame(lines)
     settings = [name for name in table.columns if name not in (*MEASURES, "test_join", "error")]
     table = table.reindex(columns=[*settings, "test_join", *MEASURES, "error"])
-    table = table.astype(dict.fromkeys(MEASURES, float)).convert_dtypes(convert_floating=False)
+    table = table.convert_dtypes().astype(
+        {name: "Int64" if name[-2:] == "_n" else float for name in MEASURES}
+    )
     table.insert(len(table.columns) - 1, "best", mark_best(table))
     with folder:
         folder.finish(table)

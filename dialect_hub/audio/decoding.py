@@ -59,11 +59,12 @@ def stated_seconds(source: str | bytes) -> float | None:
 
 
 def _open(source: str | bytes) -> "av.container.InputContainer":
+    # A playlist passes for a recording. The whitelist keeps FFmpeg from fetching its entries, and
+    # from reading this machine's files for someone who sent only bytes.
+    sent = isinstance(source, bytes)
     file = io.BytesIO(source) if isinstance(source, bytes) else os.path.abspath(source)
-    # A playlist passes for a recording; the whitelist keeps FFmpeg from fetching its entries.
-    return av.open(
-        file, "r", metadata_errors="ignore", container_options={"protocol_whitelist": "file"}
-    )
+    allowed = {"protocol_whitelist": "none" if sent else "file"}
+    return av.open(file, "r", metadata_errors="ignore", container_options=allowed)
 
 
 def _resampled(source: str | bytes) -> Iterator[Samples]:

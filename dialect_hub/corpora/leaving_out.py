@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dialect_hub.corpora.columns import find_column, known_keys
+from dialect_hub.corpora.columns import known_keys, standard_names
 from dialect_hub.corpora.schema import Reading, require, strings
 from dialect_hub.corpora.tables import read_table
 from dialect_hub.errors import DialectHubError, some
@@ -20,13 +20,12 @@ def without_listed(
     source = "the list" if isinstance(listed, pd.DataFrame) else str(listed)
     if not isinstance(listed, pd.DataFrame):
         listed = read_table(Path(listed), known_keys({}))
-    headers = [str(name) for name in listed.columns]
-    columns = {key: name for key in _KEYS if (name := find_column(headers, key))}
-    if not columns:
+    listed = listed.set_axis(standard_names([str(name) for name in listed], {}, source), axis=1)
+    if not (keys := [key for key in _KEYS if key in listed]):
         raise DialectHubError(f"{source} needs one of the columns {some(_KEYS)}.")
     unwanted, used = np.zeros(len(rows), bool), np.zeros(len(listed), bool)
-    for key, name in columns.items():
-        values = strings(listed[name]).str.strip().str.normalize("NFC")
+    for key in keys:
+        values = strings(listed[key]).str.strip().str.normalize("NFC")
         given = values.fillna("").ne("").to_numpy()
         values, used = values[given & ~used], used | given
         if values.empty:

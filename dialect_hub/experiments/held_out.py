@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from dialect_hub.errors import DialectHubError
+from dialect_hub.errors import DialectHubError, some
 from dialect_hub.evaluation.trials import Trials, run_trials
 from dialect_hub.partition import holdout_groups, partition
 from dialect_hub.systems.base import System, speaker_numbers
@@ -39,6 +39,8 @@ class Bench:
         self.rows, self.jobs = rows, jobs or joblib.cpu_count()
         self.labels, names = pd.factorize(rows["dialect"], sort=True)
         self.dialects, self.speakers = [str(name) for name in names], speaker_numbers(rows)
+        if len(names) < 2:
+            raise DialectHubError(f"Training needs at least two dialects, not only {some(names)}.")
         self._shared = SharedRows(rows, systems)
         self._layout = pd.DataFrame(
             {

@@ -8,6 +8,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.files import read_lines
 from dialect_hub.systems import System, make_system
@@ -65,6 +67,7 @@ def plan_runs(config: Mapping[str, Any]) -> list[Run]:
 
 def listed(value: Any) -> list[Any]:
     """A single value is a list of one."""
+    value = value.tolist() if isinstance(value, np.ndarray) else value
     return list(value) if isinstance(value, list | tuple | range) else [value]
 
 

@@ -91,6 +91,7 @@ class Search:
     def __init__(self, space: Space, kind: str, trials: int, seed: int) -> None:
         if kind not in SEARCHES:
             raise DialectHubError(f"--search takes {some(SEARCHES)}, not '{kind}'.")
+        space = {k: v.tolist() if isinstance(v, np.ndarray) else v for k, v in space.items()}
         for name, values in space.items():
             if isinstance(values, str) or not isinstance(values, Sequence) or not values:
                 raise DialectHubError(f"Give {name} a list of values to try, or a Range.")

@@ -51,7 +51,9 @@ def heat_map(
     axes: Axes, values: pd.DataFrame, texts: Any = None, upright: bool = False, **scale: Any
 ) -> Any:
     """Draw a table as colours, with ``texts`` in its cells where they fit."""
-    mesh = axes.pcolormesh(values.to_numpy(float), **{"cmap": "Blues", **scale})
+    mesh = axes.pcolormesh(
+        values.to_numpy(float), **{"cmap": "Blues", "edgecolors": "face", "linewidth": 0.2, **scale}
+    )
     slant: dict[str, Any] = (
         {} if upright else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
     )

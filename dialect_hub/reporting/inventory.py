@@ -8,12 +8,13 @@ from matplotlib.colors import LogNorm
 from scipy.spatial.distance import cdist
 
 from dialect_hub.reporting.drawing import COLOURS, heat_map, panels, shown
-from dialect_hub.reporting.page import Block
+from dialect_hub.reporting.page import Block, headings
 from dialect_hub.systems.base import speaker_numbers
 from dialect_hub.systems.evidence import Values, owners
 from dialect_hub.systems.tokens import tokenize
 
 _SHOWN_SYMBOLS = 36
+_FEWEST_SHOWN = 10  # times in a dialect; the ratios of rarer symbols are noise
 
 
 def inventory_blocks(rows: pd.DataFrame, column: str) -> Iterator[Block]:
@@ -57,7 +58,8 @@ def _shares(counts: np.ndarray) -> Values:
 def _frequencies(counts: pd.DataFrame, noun: str) -> Block:
     counts = counts[counts.sum().sort_values(ascending=False, kind="stable").index]
     shares = pd.DataFrame(100 * _shares(counts.to_numpy()), counts.index, counts.columns)
-    ratios = (shares / shares.mean()).iloc[:, :_SHOWN_SYMBOLS].clip(0.5, 2)
+    common = np.clip((counts.mean() >= _FEWEST_SHOWN).sum(), 1, _SHOWN_SYMBOLS)
+    ratios = (shares / shares.mean()).iloc[:, :common].clip(0.5, 2)
     figure, (axes,) = panels(1, 3.2 + 0.23 * ratios.shape[1], 1.3 + 0.28 * len(ratios))
     upright = bool(ratios.columns.str.len().max() <= 2)
     mesh = heat_map(axes, ratios, upright=upright, cmap="RdBu", norm=LogNorm(0.5, 2))
@@ -69,9 +71,10 @@ def _frequencies(counts: pd.DataFrame, noun: str) -> Block:
         "first. Blue is more frequent than in the mean of the dialects, and red less. "
         "The numbers are percentages."
     )
-    table = shares.T.rename_axis(index=f"({noun})", columns=None).reset_index()
+    shaded = headings(counts.index, [noun])
+    table = shares.T.set_axis(shaded, axis=1).rename_axis(noun).reset_index()
     title = f"{noun.capitalize()} frequencies"
-    return Block("phone-frequencies", title, text, figure, table, list(counts.index))
+    return Block("phone-frequencies", title, text, figure, table, shaded)
 
 
 def _stability(halves: Values, dialects: list[str], noun: str, by_speaker: bool) -> Block:
@@ -85,7 +88,9 @@ def _stability(halves: Values, dialects: list[str], noun: str, by_speaker: bool)
             "distance to that (%)": between.min(axis=1),
         }
     )
-    figure, grid = panels(len(dialects), 2.3, 2.3, across=5, sharex=True, sharey=True)
+    figure, grid = panels(
+        len(dialects), 2.3, 2.3, across=4 if len(dialects) % 3 else 3, sharex=True, sharey=True
+    )
     for axes, dialect, (first, second) in zip(grid, dialects, 100 * halves, strict=True):
         axes.axline((0, 0), slope=1, color="0.75", linewidth=0.8, zorder=0)
         axes.scatter(first, second, 12, COLOURS[0])

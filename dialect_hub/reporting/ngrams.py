@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dialect_hub.reporting.drawing import COLOURS, labels, panels, shown
-from dialect_hub.reporting.page import Block, Context
+from dialect_hub.reporting.page import Block, Context, headings
 from dialect_hub.systems import FusionSystem, NGramSystem, System
 from dialect_hub.systems.base import Scores, speaker_numbers
 from dialect_hub.systems.joining import first_rows, group_numbers, join_matrix
@@ -16,7 +16,7 @@ from dialect_hub.systems.tokens import tokenize
 
 NGram = tuple[str, ...]
 _LISTED, _DRAWN, _CANDIDATES, _STRONG = 10, 6, 300, 50
-_AROUND = {"phones": 7, "characters": 16, "words": 3}
+_AROUND = {"phones": 5, "characters": 12, "words": 3}
 
 
 def linear_ngrams(system: System, column: str) -> NGramSystem | None:
@@ -30,10 +30,12 @@ def linear_ngrams(system: System, column: str) -> NGramSystem | None:
     return max(found, key=lambda member: member.join, default=None)
 
 
-def ngram_blocks(system: NGramSystem, rows: pd.DataFrame, source: str) -> Iterator[Block]:
+def ngram_blocks(
+    system: NGramSystem, dialects: list[str], rows: pd.DataFrame, source: str
+) -> Iterator[Block]:
     """``source`` says whose weights these are. Frequencies and examples are from the rows."""
     weights, vocabulary = system.weights(), system.vocabulary()
-    dialects = [str(dialect) for dialect in system.classes_]
+    weights -= weights.mean(axis=1, keepdims=True)  # what all dialects share decides nothing
     if (rows := rows[rows["dialect"].isin(dialects)]).empty:
         return
     picks = [
@@ -72,8 +74,9 @@ def ngram_blocks(system: NGramSystem, rows: pd.DataFrame, source: str) -> Iterat
                 *[*contexts, None, None][:2],
             ]
         )
-    columns = ["(dialect)", "(counts)", "(n-gram)", "(weight)", f"(its {who})", f"(other {who})"]
-    table = pd.DataFrame(records, columns=[*columns, *dialects, "(example)", "(another)"])
+    columns = ["dialect", "counts", "n-gram", "weight", f"its {who}", f"other {who}"]
+    shaded = headings(dialects, [*columns, "example", "another"])
+    table = pd.DataFrame(records, columns=[*columns, *shaded, "example", "another"])
     boundary = "|" if system.unit_ == "phones" else "␣"
     text = (
         f"{source} An n-gram is a run of {system.unit_}, and {boundary} is the edge of a word. One "
@@ -81,8 +84,8 @@ def ngram_blocks(system: NGramSystem, rows: pd.DataFrame, source: str) -> Iterat
         f"n-gram's frequency per 10,000 {system.unit_} in every dialect, and how many {who} use "
         "it. What only a few speakers use may be a name, a topic or a transcriber's habit."
     )
-    yield Block("ngrams", "The strongest n-grams", text, _bars(table), table, dialects, "(dialect)")
-    yield _opposed(picks, weights, dialects, table["(n-gram)"].tolist())
+    yield Block("ngrams", "The strongest n-grams", text, _bars(table), table, shaded, "dialect")
+    yield _opposed(picks, weights, dialects, table["n-gram"].tolist())
 
 
 def _strongest(weights: Scores, vocabulary: Sequence[NGram]) -> list[int]:
@@ -110,15 +113,15 @@ def _context(line: str, ngram: NGram, unit: str) -> Context:
 
 
 def _bars(table: pd.DataFrame) -> Any:
-    groups = table.groupby("(dialect)", sort=False)
+    groups = table.groupby("dialect", sort=False)
     figure, grid = panels(
         groups.ngroups, 2.7, 2.9, across=4 if groups.ngroups % 3 else 3, sharex=True
     )
     for axes, (dialect, own) in zip(grid, groups, strict=True):
-        own = own.groupby("(counts)").head(_DRAWN).sort_values("(weight)")
-        colours = np.where(own["(weight)"] > 0, COLOURS[0], COLOURS[1])
-        axes.barh(range(len(own)), own["(weight)"], color=colours)
-        axes.set_yticks(range(len(own)), labels(own["(n-gram)"]))
+        own = own.groupby("counts").head(_DRAWN).sort_values("weight")
+        colours = np.where(own["weight"] > 0, COLOURS[0], COLOURS[1])
+        axes.barh(range(len(own)), own["weight"], color=colours)
+        axes.set_yticks(range(len(own)), labels(own["n-gram"]))
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
         axes.set_title(shown(dialect), size=11)

@@ -2,7 +2,7 @@
 
 import base64
 import itertools
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -99,6 +99,11 @@ class Report:
 
     def _blocks(self) -> list[Block]:
         return [block for blocks in self.sections.values() for block in blocks]
+
+
+def headings(labels: Iterable[str], ours: Collection[str]) -> list[str]:
+    """Users' labels as column names, kept apart from a table's own by a space."""
+    return [f"{label} " if label in ours else label for label in labels]
 
 
 def check_outputs(page: Path | None, suspects: Path | None) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from dialect_hub.corpora.schema import in_split_order, recode, strings
-from dialect_hub.reporting.page import Block
+from dialect_hub.reporting.page import Block, headings
 
 _SEXES = {"m": "male", "f": "female", "male_masculine": "male", "female_feminine": "female"}
 _DECADES = "teens twenties thirties forties fifties sixties seventies eighties nineties".split()
@@ -29,7 +29,7 @@ def people_blocks(rows: pd.DataFrame) -> Iterator[Block]:
     for name, groups in {"split": split, **groups_of(rows)}.items():
         order = in_split_order(sorted(groups.unique()))
         table = pd.DataFrame({group: _counts(rows, groups == group) for group in order})
-        table = table.rename(columns=lambda group: group if group != "dialect" else "(dialect)")
+        table = table.set_axis(headings(order, ["dialect"]), axis=1)
         text = "Rows, with speakers in brackets." if "speaker_id" in rows else "Rows."
         yield Block(
             f"rows-by-{name}",

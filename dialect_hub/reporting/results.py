@@ -11,7 +11,7 @@ from dialect_hub.evaluation.detection import calibration_error
 from dialect_hub.evaluation.intervals import macro_f1, speaker_intervals
 from dialect_hub.evaluation.trials import Trials, level_name
 from dialect_hub.reporting.drawing import COLOURS, heat_map, labels, panels, style
-from dialect_hub.reporting.page import Block
+from dialect_hub.reporting.page import Block, headings
 from dialect_hub.reporting.people import groups_of
 from dialect_hub.systems.joining import first_rows
 
@@ -110,20 +110,23 @@ def _confusions(decisions: Decisions) -> Block:
     names, dialects = list(dict.fromkeys(["1", decisions.most_speech])), decisions.dialects
     side = 2 + min(0.42 * len(dialects), 4 + 0.1 * len(dialects))
     figure, grid = panels(len(names), side, side, across=2 if len(dialects) < 13 else 1)
-    tables = []
+    tables, keys = [], ["per", "true dialect"]
+    shaded = headings(dialects, keys)
     for axes, name in zip(grid, names, strict=True):
         trials, counts = decisions.levels[name], np.zeros((len(dialects),) * 2, int)
         np.add.at(counts, (trials.truth, trials.probabilities.argmax(axis=1)), 1)
         shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         texts = np.where(counts > 0, shares.round().astype(int).astype(str), "")
         heat_map(axes, pd.DataFrame(shares, dialects, dialects), texts, vmin=0, vmax=100)
-        axes.set(title=f"Per {level_name(name)}", xlabel="Answer", ylabel="True dialect")
-        index = pd.MultiIndex.from_product(
-            [[level_name(name)], dialects], names=["(per)", "(true)"]
+        axes.set(
+            title=f"Per {level_name(name).removeprefix('1 ')}",
+            xlabel="Answer",
+            ylabel="True dialect",
         )
-        tables.append(pd.DataFrame(counts, index, dialects).reset_index())
+        index = pd.MultiIndex.from_product([[level_name(name)], dialects], names=keys)
+        tables.append(pd.DataFrame(counts, index, shaded).reset_index())
     text = "Each row shows where one dialect's decisions went, in percent."
-    return Block("confusions", "Confusions", text, figure, pd.concat(tables), dialects)
+    return Block("confusions", "Confusions", text, figure, pd.concat(tables), shaded)
 
 
 def _calibration(decisions: Decisions) -> Block:

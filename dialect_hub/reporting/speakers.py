@@ -50,8 +50,9 @@ def speaker_blocks(table: pd.DataFrame, parts: Mapping[str, Decisions]) -> Itera
         f"{(table['suspect'] != '').sum():,} are misjudged as a whole and also stand out: "
         f"{_MOSTLY_WRONG:.0%} or more of at least {_ENOUGH_ROWS} rows are wrong, or the "
         "recognizer's confidence or the speech rate is unusual. Listen to them: the recording may "
-        "be poor, the label wrong, or the dialect mixed. To train without those who are not test "
-        "speakers, write them out with report --suspects FILE, and give train --leave-out FILE.",
+        "be poor, the label wrong, or the dialect mixed. Where a whole place is listed, it is "
+        "more likely a transitional dialect, and worth keeping. To train without those who are not "
+        "test speakers, use report --suspects FILE and then train --leave-out FILE.",
         table=shown_table[table["suspect"] != ""],
     )
     if "latitude" in table and table[["latitude", "longitude"]].notna().all(axis=1).any():
@@ -143,5 +144,6 @@ def _map(table: pd.DataFrame, everyone: int) -> Block:
         axes.set(title=title, xlabel="Longitude", aspect=aspect)
         axes.grid(color="0.92")
     left.set(ylabel="Latitude")
-    text = f"A dot is a place. {len(table):,} of {everyone:,} have coordinates."
+    noun = table.columns[0].removesuffix("_id")
+    text = f"A dot is a place. {len(table):,} of {everyone:,} {noun}s have coordinates."
     return Block("map", "Map", text, figure)

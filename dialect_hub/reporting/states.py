@@ -1,6 +1,7 @@
 """The phones whose pronunciation tells dialects apart."""
 
 import itertools
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -20,13 +21,14 @@ def phone_state_member(system: System) -> PhoneStateSystem | None:
     return next((member for member in members if isinstance(member, PhoneStateSystem)), None)
 
 
-def state_block(system: PhoneStateSystem, rows: pd.DataFrame, source: str) -> Block | None:
+def state_blocks(
+    system: PhoneStateSystem, dialects: list[str], rows: pd.DataFrame, source: str
+) -> Iterator[Block]:
     """Each phone's share of the gap between two dialects' speakers in the score of that pair."""
-    dialects = [str(dialect) for dialect in system.classes_]
     rows = rows[rows["dialect"].isin(dialects)]
     dialect = pd.Index(dialects).get_indexer(pd.Index(rows["dialect"]))
     if len(present := np.unique(dialect)) < 2:
-        return None
+        return
     by_speaker = join_matrix(group_numbers(speaker_numbers(rows), dialect))
     scores = system.token_scores(by_speaker @ system.statistics(rows))
     of_speaker = dialect[first_rows(by_speaker)]
@@ -52,4 +54,4 @@ def state_block(system: PhoneStateSystem, rows: pd.DataFrame, source: str) -> Bl
         "with their share of the difference. Frequent phones weigh more, and | is a word's edge."
     )
     table = pd.DataFrame(records, columns=["dialect", "from", "told apart by"])
-    return Block("phone-states", "Phones that tell dialects apart", text, figure, table)
+    yield Block("phone-states", "Phones that tell dialects apart", text, figure, table)

@@ -9,6 +9,9 @@ from dialect_hub.experiments.results import best_rows, label, setting_columns
 from dialect_hub.reporting.drawing import heat_map, labels, panels, shown, style
 from dialect_hub.reporting.page import Block
 
+Families = dict[tuple[str, str], pd.DataFrame]
+"""Runs to compare, by recognizer and system."""
+
 _MOST_PANELS = 6
 _MOST_WRITTEN_JOINS = 10
 _CURVES = {
@@ -45,7 +48,7 @@ def sweep_blocks(results: pd.DataFrame) -> Iterator[Block]:
 
 
 def _common_join(table: pd.DataFrame) -> str:
-    """The longest test join that has at least half the speech of single rows, or the nearest."""
+    """The longest test join that most runs have, and that uses at least half of the rows."""
     sizes = table.groupby("test_join", sort=False)["validation_n"].agg(["size", "max"])
     joins = pd.to_numeric(sizes.index.to_series(), errors="coerce")
     speech = (joins * sizes["max"]).fillna(float("inf"))
@@ -53,27 +56,21 @@ def _common_join(table: pd.DataFrame) -> str:
     return str(sizes[sizes["size"] == sizes["size"].max()]["max"].idxmin())
 
 
-def _families(
-    table: pd.DataFrame, settings: Sequence[str], axes: Sequence[str]
-) -> dict[str, pd.DataFrame]:
+def _families(table: pd.DataFrame, settings: Sequence[str], axes: Sequence[str]) -> Families:
     """For each system and recognizer, the runs that differ in nothing but these settings.
 
     Of several such families, the one with the most runs is taken, then the best on validation.
     """
     if not set(axes) <= set(table.columns):
         return {}
-    named = [name for name in ("system", "recognizer") if table[name].nunique() > 1] or ["system"]
-    named += ["tfidf"] * (axes == ["ngrams"] and "tfidf" in table and table["tfidf"].nunique() > 1)
     fixed = [name for name in settings if name not in axes]
     found = [runs for _, runs in table.groupby(fixed, sort=False) if runs[axes].nunique().min() > 1]
     found.sort(key=lambda runs: (-len(runs), -runs["validation_macro_f1"].max()))
-    families: dict[str, pd.DataFrame] = {}
+    families: Families = {}
     for runs in found:
-        words = [
-            f"tf-idf {runs[n].iloc[0].lower()}" if n == "tfidf" else shown(runs[n].iloc[0])
-            for n in named
-        ]
-        families.setdefault(", ".join(words), runs)
+        first = runs.iloc[0]
+        with_tfidf = axes == ["ngrams"] and first.get("tfidf") == "True"
+        families.setdefault((first["recognizer"], first["system"] + ", tf-idf" * with_tfidf), runs)
     return dict(sorted(families.items()))
 
 
@@ -86,10 +83,10 @@ def _in_order(values: "pd.Series[str]") -> list[str]:
     return sorted(values.unique(), key=key)
 
 
-def _join_grid(families: dict[str, pd.DataFrame], split: str) -> Block:
+def _join_grid(families: Families, split: str) -> Block:
     families = dict(list(families.items())[:_MOST_PANELS])
     scores = pd.concat(families.values())["score"]
-    figure, grid = panels(len(families), 5.8, 4.8, across=2)
+    figure, grid = panels(len(families), *((4, 3.7) if len(families) > 2 else (5.6, 4.8)))
     for axes, (name, runs) in zip(grid, families.items(), strict=True):
         cells = runs.pivot(index="train_join", columns="test_join", values="score")
         cells = cells.loc[_in_order(runs["train_join"])[::-1], _in_order(runs["test_join"])]
@@ -98,36 +95,38 @@ def _join_grid(families: dict[str, pd.DataFrame], split: str) -> Block:
         upright = bool(cells.columns.str.isdigit().all())
         scale = {"cmap": "viridis", "vmin": scores.min(), "vmax": scores.max()}
         mesh = heat_map(axes, cells, texts if written else None, upright, **scale)
-        axes.tick_params(labelsize=8)
-        axes.set(title=name, xlabel="Utterances in a decision")
+        axes.tick_params(labelsize=7)
+        axes.set(title="\n".join(labels(name[::-1])), xlabel="Utterances in a decision")
         axes.set(ylabel="Utterances in a training example")
     figure.colorbar(mesh, ax=grid, label=f"Macro F1, {split}", aspect=30)
     text = "How much speech to join for training, and how much a decision needs."
     return Block("join-grid", "Training joins against test joins", text, figure)
 
 
-def _curves(families: dict[str, pd.DataFrame], axis: str, split: str) -> Block:
+def _curves(families: Families, axis: str, split: str) -> Block:
     name, title, axis_label = _CURVES[axis]
-    runs = pd.concat(families, names=["setting"]).reset_index(0)
-    order = _in_order(runs[axis])
-    cells = runs.pivot(index="setting", columns=axis, values="score")[order]
-    figure, (axes,) = panels(1, 6.5 + 0.3 * len(order), max(3.8, 0.25 * len(cells)))
+    runs = pd.concat([one.assign(series=series) for (_, series), one in families.items()])
+    order, series = _in_order(runs[axis]), sorted(set(runs["series"]))
+    cells = runs.pivot(index=["recognizer", "series"], columns=axis, values="score")[order]
+    recognizers = cells.groupby("recognizer")
+    figure, grid = panels(recognizers.ngroups, 6 + 0.25 * len(order), 3.6, across=1, sharey=True)
     # A line runs only through values that have an order: single lengths, and numbers of rows.
     ordered = [axis != "split_seed" and "+" not in value for value in order]
-    for number, (setting, scores) in enumerate(cells.iterrows()):
-        look = style(number)
-        line = scores.reset_index(drop=True)[ordered].dropna()
-        axes.plot(line, color=look["color"], linewidth=1.2)
-        axes.plot(scores.to_numpy(float), linestyle="", label=setting, **look)
-    crowded = sum(map(len, order)) > 40
-    axes.set_xticks(range(len(order)), labels(order), rotation=40 * crowded)
-    axes.set(xlabel=axis_label, ylabel=f"Macro F1, {split}")
-    axes.grid(axis="y", color="0.92")
-    figure.legend(loc="outside right upper", frameon=False)
+    for axes, (recognizer, own) in zip(grid, recognizers, strict=True):
+        for system, scores in own.droplevel("recognizer").iterrows():
+            look, line = style(series.index(system)), scores.reset_index(drop=True)[ordered]
+            axes.plot(line.dropna(), color=look["color"], linewidth=1.2)
+            axes.plot(scores.to_numpy(float), linestyle="", label=system, **look)
+        crowded = len(order) * max(map(len, order)) > 40
+        axes.set_xticks(range(len(order)), labels(order), rotation=45 * crowded)
+        axes.set(title=shown(recognizer), xlabel=axis_label, ylabel=f"Macro F1, {split}")
+        axes.grid(axis="y", color="0.92")
+        axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     text = f"One decision per {level_name(runs['test_join'].iloc[0])}. "
-    text += "Each system's other settings are held fixed."
+    text += "Each system's other settings are held fixed, as the numbers show."
     if axis == "split_seed":
         spread = (cells.max(axis=1) - cells.min(axis=1)).max()
         text += f" The choice of speakers alone moves F1 by up to {spread:.3f}."
-    table = cells.rename_axis(columns=None).reset_index()
-    return Block(name, title, text, figure, table)
+    fixed = [column for column in setting_columns(runs) if column not in ("series", "score")]
+    table = runs[[*fixed, "score"]].rename(columns={"score": f"{split} F1"})
+    return Block(name, title, text, figure, table.reset_index(drop=True))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
@@ -94,8 +95,9 @@ def in_parallel(system: System, rows: pd.DataFrame) -> System:
 
 def _like(default: Any, value: Any, key: str) -> Any:
     """Check that a value is of its default's kind. One item serves for a list of one."""
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
     if isinstance(default, tuple):
-        items = value if isinstance(value, list | tuple) else [value]
+        items = value if isinstance(value, list | tuple | range) else [value]
         if key == "systems":
             return tuple(
                 item if isinstance(item, System) else make_system(str(item)) for item in items

@@ -1,0 +1,101 @@
+"""The default text model at the thesis's size and ten times that, and scoring beside scikit-learn.
+
+The utterances are synthetic: words of one norwegian/ speaker in random order, with one letter in
+twenty replaced, as a recognizer would err. ``phones`` has the same letters as tokens without word
+boundaries, which makes the most distinct n-grams.
+"""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from common import arguments, measure, timed
+from speed import joined, plain_pipeline
+
+import dialect_hub
+
+WORDS, ROWS_A_SPEAKER, ERRORS = 13, 200, 0.05
+
+
+def synthetic(real, count, column, seed=0):
+    random, parts = np.random.default_rng(seed), []
+    voices = [
+        (own["dialect"].iloc[0], " ".join(own["text"]).split())
+        for _, own in real.groupby("speaker_id")
+    ]
+    for number in range(count // ROWS_A_SPEAKER):
+        dialect, words = voices[number % len(voices)]
+        drawn = random.integers(len(words), size=(ROWS_A_SPEAKER, WORDS)).tolist()
+        text = "\n".join(" ".join([words[n] for n in line]) for line in drawn)
+        letters = np.frombuffer(text.encode("utf-32-le"), np.uint32).copy()
+        spoken = np.flatnonzero(letters > ord(" "))
+        wrong = random.choice(spoken, int(ERRORS * len(spoken)))
+        letters[wrong] = letters[random.choice(spoken, len(wrong))]
+        lines = pa.array(letters.tobytes().decode("utf-32-le").split("\n"))
+        if column == "phones":
+            lines = pc.replace_substring_regex(lines, " ?([^ ])", r"\1 ")
+        parts.append(
+            pd.DataFrame(
+                {"speaker_id": f"s{number}", "dialect": dialect, column: lines.to_pandas()}
+            )
+        )
+    return pd.concat(parts, ignore_index=True)
+
+
+def training(args, real):
+    for column in args.columns.split(","):
+        for count in map(int, args.rows.split(",")):
+            if not (file := args.work / f"synthetic-{column}-{count}.parquet").exists():
+                synthetic(real, count, column).to_parquet(file)
+            model = args.work / f"{file.stem}-model"
+            seconds, memory = measure("-m", "dialect_hub", "train", file, "--out", model)
+            size = sum(path.stat().st_size for path in model.iterdir()) / 1e6
+            print(
+                f"train, {count:,} rows of {column}: {seconds:.1f} s, {memory:.2f} GB, model {size:.0f} MB",
+                flush=True,
+            )
+
+
+def scoring(args, real):
+    """The same features and classifier on both sides; then our default, which is four systems."""
+    test = pd.read_parquet(args.data / "norwegian/test.parquet")
+    pipeline = plain_pipeline().set_params(logisticregression__max_iter=5).fit(*joined(real, 8))
+    models = {name: dialect_hub.train(real, system=name) for name in ("thesis", "auto")}
+    for rows, repeats in (
+        (test[:1], 30),
+        (test[:100], 10),
+        (test, 3),
+        (synthetic(test, 200_000, "text"), 1),
+    ):
+        lines = rows["text"].tolist()
+        scorers = {
+            "scikit-learn": pipeline,
+            **{name: model.system for name, model in models.items()},
+        }
+        times = {
+            name: min(
+                timed(lambda s=scorer, x=lines: s.predict_proba(x))[0] for _ in range(repeats)
+            )
+            for name, scorer in scorers.items()
+        }
+        cells = [
+            f"{name} {1000 * t:.2f} ms ({times['scikit-learn'] / t:.1f}x)"
+            for name, t in times.items()
+        ]
+        print(f"scoring {len(rows):,} rows:", ", ".join(cells), flush=True)
+
+
+def main():
+    args = arguments(
+        __doc__, parts="training,scoring", rows="210000,2100000", columns="text,phones"
+    )
+    warnings.simplefilter("ignore")  # scoring takes as long after 5 passes of saga as after 200
+    real = pd.read_parquet(args.data / "norwegian/train.parquet")
+    for part in args.parts.split(","):
+        {"training": training, "scoring": scoring}[part](args, real)
+
+
+if __name__ == "__main__":
+    main()
