@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import pickle
@@ -5,6 +6,7 @@ import shutil
 import zipfile
 from pathlib import Path
 
+import numpy as np
 import pytest
 import skops.io
 from builders import phone_rows
@@ -12,7 +14,10 @@ from huggingface_hub import ModelCard
 from sklearn.linear_model import LogisticRegression
 
 from dialect_hub import DialectHubError, DialectIdentifier, train
-from dialect_hub.hub import folders
+from dialect_hub.hub import folders, values
+from dialect_hub.hub.estimators import unpack
+
+STORED = Path(__file__).parent / "stored"
 
 
 @pytest.fixture
@@ -58,6 +63,72 @@ def test_anything_but_plain_values_is_refused(folder, content):
     name = f"model-{folders.content_hash(folder / 'new')}.skops"
     (folder / "new").rename(folder / name)
     edit_config(folder, file=name)
+    with pytest.raises(DialectHubError, match="cannot be loaded"):
+        DialectIdentifier.from_pretrained(folder)
+
+
+def _arrays(value):
+    """Each array in stored values, as its holder and its key."""
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from [(value, key)] if isinstance(item, np.ndarray) else _arrays(item)
+
+
+@pytest.mark.parametrize("model", sorted(STORED.glob("v1/models/*")), ids=lambda path: path.name)
+def test_every_array_is_checked_for_its_shape_and_its_values(model):
+    stored = values.load_values(next(model.glob("*.skops")))
+    unpack(stored)
+    for holder, key in _arrays(stored):
+        array = holder[key]
+        wrong = [array[None]]
+        if array.dtype.kind == "f":
+            wrong.append(array * np.nan)
+        if array.dtype.kind == "i" and key != "classes_":
+            wrong += [np.full_like(array, 2**30), np.full_like(array, -(2**30))]
+        for holder[key] in wrong if array.size else []:
+            with pytest.raises(ValueError):
+                unpack(stored)
+        holder[key] = array
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "message"),
+    [("left", 0, "loop"), ("right", 10**6, "right branch"), ("feature", 10**6, "feature")],
+)
+def test_a_tree_that_leads_nowhere_is_refused_on_loading(tmp_path, name, value, message):
+    settings = {"classifier": "forest", "options": {"n_estimators": 2}}
+    model = train(phone_rows(), system="ngram", settings=settings)
+    model.system.classifier_[name][0] = value
+    model.save_pretrained(tmp_path)
+    with pytest.raises(DialectHubError, match=message):
+        DialectIdentifier.from_pretrained(tmp_path)
+
+
+def test_a_small_file_cannot_unpack_to_a_large_one(tmp_path, monkeypatch):
+    zeros = np.zeros(100_000, np.uint8)
+    values.dump_values([zeros], tmp_path / "once")
+    values.dump_values([zeros] * 3, tmp_path / "thrice")
+    monkeypatch.setattr(values, "MAX_UNPACKED_BYTES", 250_000)
+    assert len(values.load_values(tmp_path / "once")) == 1
+    with pytest.raises(ValueError, match="unpacks to more"):
+        values.load_values(tmp_path / "thrice")
+
+
+def test_one_part_of_a_file_cannot_stand_for_another(tmp_path):
+    with zipfile.ZipFile(io.BytesIO(skops.io.dumps([[1], [2]]))) as archive:
+        schema = json.loads(archive.read("schema.json"))
+    schema["content"][1]["__id__"] = schema["content"][0]["__id__"]
+    with zipfile.ZipFile(tmp_path / "file", "w") as archive:
+        archive.writestr("schema.json", json.dumps(schema))
+    with pytest.raises(ValueError, match="refer to one another"):
+        values.load_values(tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    "damage", [{"file": "../other.skops"}, {"speakers": None}, {"evaluation": {"levels": 1}}]
+)
+def test_a_damaged_config_is_refused(folder, damage):
+    edit_config(folder, **damage)
     with pytest.raises(DialectHubError, match="cannot be loaded"):
         DialectIdentifier.from_pretrained(folder)
 

@@ -56,16 +56,16 @@ def push(
 
     ``where``, ``columns`` and ``audio_roots`` are as in ``transcribe``.
     """
-    include, recognizers = _listed(include), _listed(recognizer)
+    include = _listed(include)
     if not _is_model(source):
         repository = dataset_repository(repo_id, public=public, dry_run=dry_run)
         rows = select(read_rows(source, Reading.of(columns, audio_roots)), where)
-        named = public_names([made] if (made := provenance_of(rows)) else [], recognizers)
+        named = public_names([made] if (made := provenance_of(rows)) else [], _listed(recognizer))
         rows = with_credit(rows, credit, license)
         return push_rows(rows, named[0] if named else None, repository, include, config)
     if config or where or columns or audio_roots:
         raise DialectHubError("--config, --where, --column and --audio-root are only for data.")
-    with shared_model(source, None, recognizers, include) as model:
+    with shared_model(source, None, recognizer, include) as model:
         repository = Repository(repo_id, "model", "config.json", public=public, dry_run=dry_run)
         there = repository.fetch("config.json")
         if there and read_config(there.parent).get("kind") != model.kind.name:
@@ -84,7 +84,7 @@ def dataset_repository(repo_id: str, *, public: bool, dry_run: bool = False) -> 
 
 @contextlib.contextmanager
 def shared_model(
-    model: Any, revision: str | None, recognizers: Sequence[str], include: Sequence[str] = ()
+    model: Any, revision: str | None, recognizer: str | Sequence[str], include: Sequence[str] = ()
 ) -> Iterator[SharedModel]:
     """A folder, a Hub id or a loaded model of either kind, checked and ready to leave."""
     with tempfile.TemporaryDirectory(prefix="dialect-hub-") as scratch:
@@ -92,7 +92,7 @@ def shared_model(
             folder = find_folder(model, revision)
         else:
             model.save_pretrained(folder := Path(scratch))
-        yield SharedModel.of_dialects(folder, recognizers, include)
+        yield SharedModel.of_dialects(folder, _listed(recognizer), include)
 
 
 def _is_model(source: Any) -> bool:
@@ -110,7 +110,7 @@ def _listed(values: str | Sequence[str]) -> list[str]:
 def _advise(model: SharedModel) -> None:
     if not model.config.get("evaluation"):
         log.info("The card says that the model was not evaluated. `evaluate --card` changes that.")
-    if any(is_local(made["recognizer"]) for made in model.config.get("recognizers", [])):
+    if any(map(is_local, model.recognizers)):
         log.warning(
             "The recognizer is a folder here, so others need a copy to use the model on audio. "
             "If it is on the Hub, give its id with --recognizer."

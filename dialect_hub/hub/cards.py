@@ -14,7 +14,7 @@ NOTES = "<!-- A push rewrites the text above this line, and keeps what you add b
 _ALWAYS_OURS = ("model-index", "license_name", "license_link", "models")
 
 # An underscore between letters is not emphasis. A colon, an at sign or "www." could make a link.
-_MARKUP = r"[\\`*\[\]<>&|#~$!@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."
+_MARKUP = r"[\\`*\[\]<>&|#~$@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."
 
 
 def render(template: str, header: Mapping[str, Any], **values: Any) -> str:

@@ -16,7 +16,7 @@ def download(
     """The file's place in the Hub cache. Without a connection, a cached copy serves."""
     try:
         found = hf_hub_download(repo_id, file, revision=revision, repo_type=repo_type, dry_run=True)
-        if found.file_size > limit_bytes:
+        if (found.file_size or 0) > limit_bytes:
             raise DialectHubError(f"{file} in {repo_id} is over {limit_bytes >> 20:,} MiB.")
         # Asking by the revision's name again is what records it for use offline.
         return Path(hf_hub_download(repo_id, file, revision=revision, repo_type=repo_type))

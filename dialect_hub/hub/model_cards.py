@@ -65,7 +65,7 @@ def render_card(config: Config, location: str) -> str:
         if len(splits := tested_on.get("splits", [])) == 1:
             data["split"] = splits[0]
         metrics = [
-            (kind, f"{title} per {name}", level[key])
+            (kind, f"{title}, {name} (n = {level['n']})", level[key])
             for name, level in evaluation["levels"].items()
             for kind, title, key in (
                 ("f1", "Macro F1", "macro_f1"),

@@ -47,6 +47,16 @@ class SharedModel:
             config["speakers"] = {"salt": "", "hashes": [], "complete": False}
         return cls(DIALECT_MODEL, config, model_file(folder, stored), withheld)
 
+    @property
+    def title(self) -> str:
+        """What the model does, for people."""
+        return "Dialect identifier" if self.kind is DIALECT_MODEL else "Word stress"
+
+    @property
+    def recognizers(self) -> list[str]:
+        """The names of the recognizers that the model needs."""
+        return [made["recognizer"] for made in self.config.get("recognizers", [])]
+
     def credit(self, credit: str | None, license: str | None) -> None:
         """Fill in the credit and the licence of data that stated none."""
         evaluation = self.config["evaluation"] or {"data": {}}

@@ -44,6 +44,16 @@ class Upload:
     replaced: dict[str, int] = field(default_factory=dict)
 
 
+def is_private(model_id: str) -> bool:
+    """Whether the Hub says that a model is private. One that we cannot see is not ours to hide."""
+    try:
+        return bool(HfApi().model_info(model_id).private)
+    except RepositoryNotFoundError:
+        return False
+    except HUB_ERRORS as error:
+        raise DialectHubError(f"Cannot look up {model_id}: {explain(error)}") from error
+
+
 class Repository:
     """A repository as it is now. One that others can see is refused unless ``public`` is set.
 

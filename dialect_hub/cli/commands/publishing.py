@@ -1,5 +1,6 @@
 """The commands that share datasets and models."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -90,3 +91,48 @@ def print_upload(upload: "Upload") -> None:
     ):
         if values:
             print(f"{title}: {', '.join(values)}")
+
+
+@commands.command()
+def serve(
+    model: options.ModelArgument,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 opens it to other machines.")
+    ] = "127.0.0.1",
+    port: Annotated[
+        int | None, typer.Option(metavar="N", help="By default, the first free one from 7860.")
+    ] = None,
+    revision: options.Revision = None,
+    recognizer: options.OwnRecognizer = None,
+    device: options.Device = "auto",
+) -> None:
+    """Try a model in the browser."""
+    dialect_hub.serve(
+        model, host=host, port=port, revision=revision, recognizer=recognizer, device=device
+    )
+
+
+@commands.command()
+def space(
+    model: options.ModelArgument,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write.")] = None,
+    push: Annotated[
+        str | None, typer.Option(metavar="OWNER/NAME", help="The Space to push to.")
+    ] = None,
+    public: Public = False,
+    dry_run: DryRun = False,
+    revision: options.Revision = None,
+    recognizer: HubRecognizers = None,
+) -> None:
+    """Write or push the demo of a model as a Hugging Face Space."""
+    upload = dialect_hub.space(
+        model,
+        out,
+        push=push,
+        public=public,
+        dry_run=dry_run,
+        revision=revision,
+        recognizer=recognizer or (),
+    )
+    if upload:
+        print_upload(upload)

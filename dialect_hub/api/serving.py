@@ -1,0 +1,119 @@
+"""Showing a model in a browser: here, or as a Space on the Hub."""
+
+import logging
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from dialect_hub.api.identifier import DialectIdentifier
+from dialect_hub.api.publishing import shared_model
+from dialect_hub.app.space import MARK, REPLACED, space_files, space_output, write_space
+from dialect_hub.errors import DialectHubError, some
+from dialect_hub.hub import HUB_ID, is_local
+from dialect_hub.hub.uploads import Repository, Upload, is_private
+from dialect_hub.recognizers.checkpoint import SHORT_NAMES
+
+if TYPE_CHECKING:
+    from dialect_hub.app.page import App
+
+log = logging.getLogger(__name__)
+
+_NEED_NO_RECOGNIZER = (None, ["phones"], ["text"], ["cepstra"])
+
+
+def serve(
+    model: Any,
+    *,
+    host: str = "127.0.0.1",
+    port: int | None = None,
+    revision: str | None = None,
+    recognizer: str | Path | None = None,
+    device: str = "auto",
+    block: bool = True,
+) -> "App":
+    """Run the demo of a model folder, a Hub id or a loaded model, and print its address.
+
+    Parameters
+    ----------
+    host
+        The address to listen on. By default only this machine can reach the demo.
+    port
+        By default, the first free one from 7860.
+    block
+        Wait until interrupted. Otherwise the demo runs until the result's ``close``.
+
+    The other parameters are those of ``DialectIdentifier.from_pretrained``.
+    """
+    if isinstance(model, str | Path):
+        model = DialectIdentifier.from_pretrained(
+            model, revision=revision, recognizer=recognizer, device=device
+        )
+    from dialect_hub.app.dialects import dialect_page
+    from dialect_hub.app.page import launch
+
+    takes_audio = model.model.takes_audio or recognizer is not None
+    app = launch(*dialect_page(model, takes_audio), host, port)
+    print(app.url, flush=True)
+    if block:
+        log.info("Open that address in a browser. Ctrl+C stops the demo.")
+        app.blocks.block_thread()
+    return app
+
+
+def space(
+    model: Any,
+    out: str | Path | None = None,
+    *,
+    push: str | None = None,
+    public: bool = False,
+    dry_run: bool = False,
+    revision: str | None = None,
+    recognizer: str | Sequence[str] = (),
+) -> Upload | None:
+    """Write the demo as a Space into the folder ``out``, push it to the id ``push``, or both.
+
+    ``model`` is a folder, a Hub id or a loaded model. The Space holds a copy of it, as ``push``
+    would send it. The other parameters are those of ``push``.
+    """
+    if not push and (out is None or public or dry_run):
+        raise DialectHubError(
+            "Give --out DIR, or --push OWNER/NAME. --public and --dry-run belong to --push."
+        )
+    if out is not None:
+        space_output(Path(out)).check()
+    with shared_model(model, revision, recognizer) as shared:
+        if any(map(is_local, shared.recognizers)):
+            raise DialectHubError(
+                "The model's recognizer is a folder, which a Space does not have. "
+                "Put it on the Hub, and give its id with --recognizer."
+            )
+        if not shared.recognizers and shared.config.get("reads") not in _NEED_NO_RECOGNIZER:
+            raise DialectHubError(
+                "The model names no recognizer. Train it on what `dialect-hub transcribe` wrote."
+            )
+        repository = push and Repository(push, "space", MARK, public=public, dry_run=dry_run)
+        if repository:
+            _keep_private(repository, model, shared.recognizers)
+        files = space_files(shared)
+        if out is not None and not dry_run:
+            write_space(files, Path(out))
+            log.info("Wrote the Space to %s.", out)
+        return repository.commit(files, REPLACED, "Push the demo") if repository else None
+
+
+def _keep_private(repository: Repository, model: Any, recognizers: list[str]) -> None:
+    """A public Space would hand out a private model, and need a token for a private recognizer."""
+    names = [name for name in recognizers if name not in SHORT_NAMES.values()]
+    if not repository.private and isinstance(model, str | Path) and not Path(model).is_dir():
+        names.append(str(model))
+    private = [name for name in names if re.fullmatch(HUB_ID, name) and is_private(name)]
+    if private and not repository.private:
+        raise DialectHubError(
+            f"{some(private)} is private, and this Space is public, so nothing was pushed. "
+            "Make that public first, or push to a private Space."
+        )
+    if private:
+        log.warning(
+            "%s is private. Give the Space a read token as its secret HF_TOKEN.", some(private)
+        )

@@ -1,0 +1,6 @@
+"""The Gradio demo, and the Space that runs it."""
+
+import os
+
+# Gradio reports to its makers unless this is set, partly as it is imported.
+os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"

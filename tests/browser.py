@@ -1,0 +1,36 @@
+"""Headless Chromium, from the PATH or from $CHROMIUM."""
+
+import contextlib
+import os
+import shutil
+
+from playwright.sync_api import sync_playwright
+
+_NAMES = ("chromium", "chromium-browser", "google-chrome")
+CHROMIUM = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, _NAMES)), None)
+_QUIET = (
+    "--disable-background-networking --disable-component-update --disable-gpu --disable-quic "
+    "--disable-sync --no-first-run"
+).split()
+
+
+@contextlib.contextmanager
+def chromium(microphone=None):
+    """A browser. Its microphone plays a WAV file, if one is given."""
+    fake = [
+        "--use-fake-device-for-media-stream",
+        "--use-fake-ui-for-media-stream",
+        f"--use-file-for-fake-audio-capture={microphone}",
+    ]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(
+            executable_path=CHROMIUM, args=_QUIET + (fake if microphone else [])
+        )
+        with contextlib.closing(browser):
+            yield browser
+
+
+def upload(page, file, clips):
+    """Give the page a file, and wait for the answer on this many clips."""
+    page.set_input_files("input[type=file]", file)
+    page.locator("#heard").get_by_text(f"{clips} clip").wait_for()

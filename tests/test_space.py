@@ -1,0 +1,117 @@
+"""The Space: what it holds, where it may go, and that it starts from its own files."""
+
+import contextlib
+import io
+import os
+import subprocess
+import sys
+import sysconfig
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+from builders import phone_rows
+from huggingface_hub import SpaceCard
+from test_app import ranking, visitor
+from test_push_models import files_of
+
+import dialect_hub
+from dialect_hub import DialectHubError, push, space, train
+from dialect_hub.app.wheel import WHEEL_NAME, build_wheel
+
+ID = "lab/demo"
+
+
+@pytest.fixture(scope="module")
+def text_model():
+    return train(phone_rows(), system="ngram")
+
+
+@contextlib.contextmanager
+def started(folder, scratch):
+    """Run app.py in a new environment that has our dependencies, but not our package."""
+    venv.create(scratch)
+    (packages,) = scratch.glob("lib/python*/site-packages")
+    for entry in Path(sysconfig.get_path("purelib")).iterdir():
+        if "dialect_hub" not in entry.name:
+            (packages / entry.name).symlink_to(entry)
+    options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": ""}, "text": True}
+    python = scratch / "bin/python"
+    absent = subprocess.run([python, "-c", "import dialect_hub"], capture_output=True, **options)
+    assert "ModuleNotFoundError" in absent.stderr
+    with subprocess.Popen([python, "app.py"], stdout=subprocess.PIPE, **options) as process:
+        try:
+            process.url = process.stdout.readline().strip()
+            assert process.url.startswith("http://127.0.0.1:")
+            yield process
+        finally:
+            process.terminate()
+
+
+def test_a_pushed_space_starts_from_its_own_files(hub, text_model, tmp_path):
+    space(text_model, push=ID)
+    repo = hub.repos["space", ID]
+    assert repo.visibility == "private"
+    card = SpaceCard(repo.files["README.md"].decode()).data
+    assert f"gradio=={card.sdk_version}\n" in repo.files["requirements.txt"].decode()
+    assert b"torch" not in repo.files["requirements.txt"]
+    (tmp_path / "space/model").mkdir(parents=True)
+    for name, content in repo.files.items():
+        (tmp_path / "space" / name).write_bytes(content)
+    with started(tmp_path / "space", tmp_path / "venv") as app, visitor(app) as client:
+        answer = client.predict("a a t e a", api_name="/identify_transcription")
+    assert ranking(answer) == text_model.identify_transcription("a a t e a").probabilities
+
+
+def test_the_wheel_holds_the_whole_package_and_pip_installs_it(tmp_path):
+    (tmp_path / WHEEL_NAME).write_bytes(wheel := build_wheel())
+    install = ["-m", "pip", "install", "--no-deps", "--no-index", "--no-compile", "--target", "in"]
+    subprocess.run([sys.executable, *install, WHEEL_NAME], cwd=tmp_path, check=True)
+    package = Path(dialect_hub.__file__).parent
+    for file in package.rglob("[!.]*.*"):
+        if file.suffix != ".pyc":
+            assert (tmp_path / "in/dialect_hub" / file.relative_to(package)).is_file()
+    with zipfile.ZipFile(io.BytesIO(wheel)) as archive:
+        assert not any(str(package).encode() in archive.read(name) for name in archive.namelist())
+
+
+def test_a_space_folder_is_replaced_but_another_folder_is_not(text_model, tmp_path):
+    space(text_model, tmp_path / "space")
+    space(train(phone_rows(2), system="prlm"), tmp_path / "space")
+    assert len(list(tmp_path.glob("space/model/*.skops"))) == 1
+    loaded = dialect_hub.DialectIdentifier.from_pretrained(tmp_path / "space/model")
+    assert (len(loaded.dialects), loaded.model.speakers.hashes) == (2, [])
+    with pytest.raises(DialectHubError, match="is not a dialect-hub space"):
+        space(text_model, tmp_path)
+    with pytest.raises(DialectHubError, match="--out DIR, or --push"):
+        space(text_model)
+
+
+@pytest.mark.parametrize("visibility", ["public", "protected"])
+def test_a_space_that_others_can_use_needs_public_and_a_public_model(hub, text_model, visibility):
+    push(text_model, "lab/model")
+    repo = hub.add("space", ID, visibility=visibility)
+    with pytest.raises(DialectHubError, match="--public"):
+        space("lab/model", push=ID)
+    with pytest.raises(DialectHubError, match="'lab/model' is private"):
+        space("lab/model", push=ID, public=True)
+    assert len(repo.commits) == 1
+    hub.repos["model", "lab/model"].visibility = "public"
+    assert space("lab/model", push=ID, public=True).revision == repo.head
+
+
+def test_a_space_needs_the_recognizer_on_the_hub(hub, transcriptions, checkpoint):
+    model = train(transcriptions, system="ngram")
+    with pytest.raises(DialectHubError, match="--recognizer"):
+        space(model, push=ID)
+    copy = hub.add("model", "lab/recognizer", files_of(checkpoint), "private")
+    with pytest.raises(DialectHubError, match="'lab/recognizer' is private"):
+        space(model, push=ID, public=True, recognizer="lab/recognizer")
+    space(model, push=ID, recognizer="lab/recognizer")
+    files = hub.repos["space", ID].files
+    assert copy.head.encode() in files["model/config.json"]
+    assert b"torch==" in files["requirements.txt"]
+    copy.commit(copy.files | {"vocab.json": b"{}"})
+    with pytest.raises(DialectHubError, match="did not make these transcriptions"):
+        space(model, push=ID, recognizer="lab/recognizer")
