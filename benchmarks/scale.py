@@ -53,7 +53,8 @@ def training(args, real):
             seconds, memory = measure("-m", "dialect_hub", "train", file, "--out", model)
             size = sum(path.stat().st_size for path in model.iterdir()) / 1e6
             print(
-                f"train, {count:,} rows of {column}: {seconds:.1f} s, {memory:.2f} GB, model {size:.0f} MB",
+                f"train, {count:,} rows of {column}: {seconds:.1f} s, {memory:.2f} GB, "
+                f"model {size:.0f} MB",
                 flush=True,
             )
 

@@ -46,6 +46,6 @@ def write_file(path: Path, content: str | bytes) -> None:
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
         settle(draft, path)
     except OSError as error:
-        raise DialectHubError(f"Cannot write {path}: {error.strerror}.") from error
+        raise OSError(error.errno, error.strerror, str(path)) from error  # not the draft's name
     finally:
         draft.unlink(missing_ok=True)

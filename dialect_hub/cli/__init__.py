@@ -1,5 +1,7 @@
 """The command line. Results go to stdout; progress and messages to stderr."""
 
+import errno
+import gc
 import io
 import logging
 import os
@@ -11,6 +13,7 @@ from dialect_hub.errors import DialectHubError
 
 def main() -> None:
     """Run a command. A fault that the user can mend ends in one message, not a traceback."""
+    gc.set_threshold(300_000)  # imports make a million objects, and none of them is garbage
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a label's letters
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -20,5 +23,18 @@ def main() -> None:
     log.propagate = False
     try:
         app(prog_name="dialect-hub")
-    except (DialectHubError, OSError) as error:
-        sys.exit(f"Error: {error}")
+    except (DialectHubError, OSError, MemoryError) as error:
+        sys.exit(f"Error: {_describe(error)}")
+    finally:
+        gc.freeze()  # spares the interpreter a last pass over them
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return "Out of memory. Use fewer rows (--where, or prepare --max-rows) or fewer --jobs."
+    if not isinstance(error, OSError) or not error.errno:
+        return str(error)
+    text = f"{error.filename}: " * bool(error.filename) + f"{os.strerror(error.errno)}."
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        text += " Earlier results are whole. Free some space, and run the same command again."
+    return text

@@ -1,6 +1,7 @@
 """Training on some rows and deciding on others, many times over and on all cores."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor
 from typing import Any, NamedTuple
 
 import joblib
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from dialect_hub.cores import own_cores
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.evaluation.trials import Trials, run_trials
 from dialect_hub.partition import holdout_groups, partition
@@ -36,7 +38,7 @@ class Bench:
     ) -> None:
         if jobs is not None and jobs < 1:
             raise DialectHubError("--jobs takes a number from 1 up.")
-        self.rows, self.jobs = rows, jobs or joblib.cpu_count()
+        self.rows, self.jobs = rows, jobs or own_cores()
         self.labels, names = pd.factorize(rows["dialect"], sort=True)
         self.dialects, self.speakers = [str(name) for name in names], speaker_numbers(rows)
         if len(names) < 2:
@@ -61,7 +63,15 @@ class Bench:
             for number, (fit, given) in enumerate(zip(fits, inputs, strict=True))
         )
         workers = self.jobs if len(fits) > 1 else 1
-        return iter(joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)(tasks))
+        try:
+            yield from joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)(
+                tasks
+            )
+        except BrokenExecutor as error:
+            raise DialectHubError(
+                "A worker process was stopped, most likely for lack of memory. "
+                "Run the command again with fewer --jobs."
+            ) from error
 
     def folds(self, count: int, seed: int) -> Numbers:
         """Each row's fold. No speaker is in two, nor a place where there are enough of them."""

@@ -10,8 +10,8 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
+from dialect_hub.cores import own_cores
 from dialect_hub.recognizers.ctc import Frames, Vocabulary
-from dialect_hub.recognizers.team import own_cores
 
 Key = TypeVar("Key")
 

@@ -10,13 +10,6 @@ from dialect_hub.errors import DialectHubError
 Result = TypeVar("Result")
 
 
-def own_cores() -> int:
-    """This process's share of the cores that it may use."""
-    from joblib import cpu_count
-
-    return max(1, int(cpu_count()) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
-
-
 class Team:
     """One process, or several. Each of them must make the same calls in the same order."""
 

@@ -24,7 +24,7 @@ def inventory_blocks(rows: pd.DataFrame, column: str) -> Iterator[Block]:
     dialect, dialects = pd.factorize(rows["dialect"], sort=True)
     speakers = pd.Series(speaker_numbers(rows))
     half = (speakers.groupby(dialect).rank(method="dense") % 2).to_numpy(int)
-    cells = (2 * dialect + half)[owners(tokens.offsets)] * len(tokens.symbols) + tokens.ids
+    cells = (2 * dialect + half)[owners(tokens.offsets)] * len(tokens.symbols) + tokens.ids.clip(0)
     counts = np.bincount(cells, minlength=2 * len(dialects) * len(tokens.symbols))
     counts = counts.reshape(len(dialects), 2, -1)[:, :, 1:]  # without the boundary
     if counts.any():

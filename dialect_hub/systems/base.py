@@ -1,5 +1,6 @@
 """The contract that every system keeps."""
 
+from collections.abc import Callable
 from typing import Any, ClassVar, Self, TypeAlias
 
 import numpy as np
@@ -8,9 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_is_fitted
+from sklearn.exceptions import NotFittedError
 
 from dialect_hub.errors import DialectHubError, some
+from dialect_hub.systems.blocks import ROWS_IN_A_BLOCK, Result, in_blocks, stacked
 from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.joining import Numbers, group_numbers, join_matrix
 
@@ -56,8 +58,7 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def statistics(self, X: Any) -> Statistics:
         """One sparse row for each utterance. It is all zero where there is nothing to go by."""
-        check_is_fitted(self)
-        return self._statistics(self.checked(as_rows(X, self.columns_[0])))
+        return stacked(self._by_block(self._statistics, X))
 
     def scores(self, statistics: Statistics) -> Scores:
         """Log-probabilities up to a constant, of shape (rows, n_dialects)."""
@@ -69,13 +70,11 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def probabilities(self, statistics: Statistics) -> Scores:
         """Each dialect's probability for each row of statistics, joined or not."""
-        scores = self.scores(statistics)
-        return softmax(scores, axis=1) if len(scores) else scores
+        return _probabilities(self.scores(statistics))
 
     def evidence(self, X: Any) -> Evidence:
         """Take the rows as one speaker's, and tell what each phone or word adds to the scores."""
-        check_is_fitted(self)
-        return self._evidence(self.checked(as_rows(X, self.columns_[0])))
+        return self._evidence(self._rows(X))
 
     def amounts(self, statistics: Statistics) -> Scores:
         """How much speech each row of statistics stands for, in the system's own unit."""
@@ -83,7 +82,7 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Any) -> Scores:
         """Each dialect's probability for each utterance alone."""
-        return self.probabilities(self.statistics(X))
+        return _probabilities(np.vstack(self._by_block(self._row_scores, X)))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The most likely dialect of each utterance alone."""
@@ -106,6 +105,20 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _evidence(self, rows: pd.DataFrame) -> Evidence:
         raise NotImplementedError
 
+    def _row_scores(self, rows: pd.DataFrame) -> Scores:
+        return self.scores(self._statistics(rows))
+
+    def _rows(self, X: Any) -> pd.DataFrame:
+        if not hasattr(self, "columns_"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        return self.checked(as_rows(X, self.columns_[0]))
+
+    def _by_block(self, work: Callable[[pd.DataFrame], Result], X: Any) -> list[Result]:
+        rows = self._rows(X)
+        if len(rows) <= ROWS_IN_A_BLOCK:
+            return [work(rows)]
+        return in_blocks(lambda block: work(rows.iloc[block]), len(rows))
+
     def checked(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows, if they have the columns that the system was trained on."""
         if missing := [name for name in self.columns_ if name not in rows]:
@@ -114,6 +127,10 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"{some(rows.columns, 30)}."
             )
         return rows
+
+
+def _probabilities(scores: Scores) -> Scores:
+    return softmax(scores, axis=1) if len(scores) else scores
 
 
 def as_rows(X: Any, column: str = "phones") -> pd.DataFrame:

@@ -66,6 +66,15 @@ def timed_numbers(groups: Numbers, seconds: NDArray[np.floating], target_s: floa
     return np.where(fits, np.cumsum(fits) - 1, -1)[runs]
 
 
+def shard_rows(labels: Numbers, shards: int) -> list[Numbers]:
+    """Deal rows into shards that all have every label. A rare label's rows go into several."""
+    own = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    return [
+        np.sort(np.concatenate([rows[shard % len(rows) :: shards] for rows in own]))
+        for shard in range(shards)
+    ]
+
+
 def first_rows(join: sparse.csr_array) -> Numbers:
     """One original row for each joined row, to look up its label or speaker."""
     return np.asarray(join.indices[join.indptr[:-1]], np.intp)

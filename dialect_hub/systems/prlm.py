@@ -54,7 +54,7 @@ class PRLMSystem(TextualSystem):
         known = [-1] + [symbols.index(symbol) if symbol in symbols else -1 for symbol in context]
         rows = [known, *([*known, symbol] for symbol in range(len(symbols)))]
         offsets = np.cumsum([0, *map(len, rows)])
-        tokens = Tokens(np.concatenate(rows).astype(np.int32), offsets, symbols)
+        tokens = Tokens(np.concatenate(rows).astype(np.int32), offsets, self.symbols_)
         totals = log_likelihoods(tokens, self.levels_, self.table_)[0]
         return np.exp(totals[1:] - totals[0])
 

@@ -44,7 +44,7 @@ class TextualSystem(System):
         usual = "characters" if self.columns_ == ["text"] else "phones"
         self.unit_ = usual if self.unit == "auto" else self.unit
         tokens = tokenize(rows[self.columns_[0]], self.unit_, None, self._confidences(rows))
-        self.symbols_ = np.array(tokens.symbols)
+        self.symbols_ = tokens.symbols
         return tokens
 
     def _token_evidence(self, tokens: Tokens) -> Evidence:
@@ -60,8 +60,8 @@ class TextualSystem(System):
         return found._replace(parts=parts, offsets=offsets)
 
     def _tokens(self, rows: pd.DataFrame, traced: bool = False) -> Tokens:
-        lines, symbols = rows[self.columns_[0]], self.symbols_.tolist()
-        tokens = tokenize(lines, self.unit_, symbols, self._confidences(rows), traced)
+        lines = rows[self.columns_[0]]
+        tokens = tokenize(lines, self.unit_, self.symbols_, self._confidences(rows), traced)
         unknown, known = (tokens.ids < 0).sum(), (tokens.ids > 0).sum()
         if self.unit_ != "words" and unknown > max(known, _ENOUGH_TO_JUDGE):
             raise DialectHubError(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 BOUNDARY = 0
 """The number of the symbol between words, and at both ends of every utterance."""
 
+_LONGEST_SYMBOL = 50  # every stored symbol takes the room of the longest
 BOUNDARY_SYMBOL = {"phones": "|", "characters": " ", "words": " "}
 
 
@@ -19,21 +20,28 @@ class Tokens(NamedTuple):
 
     ids: NDArray[np.int32]
     offsets: NDArray[np.int64]
-    symbols: list[str]
+    symbols: NDArray[np.str_]
     confidences: NDArray[np.float32] | None = None
     parts: NDArray[np.intp] | None = None
+
+    def of(self, rows: slice) -> "Tokens":
+        """Some consecutive rows."""
+        offsets = self.offsets[rows.start : rows.stop + 1]
+        span = slice(offsets[0], offsets[-1])
+        sure = None if self.confidences is None else self.confidences[span]
+        return Tokens(self.ids[span], offsets - offsets[0], self.symbols, sure)
 
 
 def split_parts(lines: "pd.Series[Any]") -> pa.Array:
     """What stands between the spaces of each line, composed. An empty line has one empty part."""
-    array = pa.chunked_array(pa.array(lines.fillna(""), pa.large_string())).combine_chunks()
+    array = pa.chunked_array(pa.array(lines, pa.large_string())).combine_chunks().fill_null("")
     return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.utf8_normalize(array, "NFC")))
 
 
 def tokenize(
     lines: "pd.Series[Any]",
     unit: str,
-    symbols: list[str] | None = None,
+    symbols: NDArray[np.str_] | None = None,
     confidences: "pd.Series[Any] | None" = None,
     traced: bool = False,
 ) -> Tokens:
@@ -48,9 +56,9 @@ def tokenize(
     codes, offsets, found = _characters(words) if unit == "characters" else _spaced(words)
     boundary = BOUNDARY_SYMBOL[unit]
     if symbols is None:
-        symbols = [boundary, *sorted(set(found) - {boundary, ""})]
-    number = {symbol: index for index, symbol in enumerate(symbols)} | {"": BOUNDARY}
-    ids = np.array([number.get(symbol, -1) for symbol in found], np.int32)[codes]
+        usable = {one for one in found if 0 < len(one) <= _LONGEST_SYMBOL and "\0" not in one}
+        symbols = np.array([boundary, *sorted(usable - {boundary})])
+    ids = _numbers(found, symbols).take(codes)
 
     # Put a boundary at both ends of each row, then keep one of each run of boundaries.
     ends = np.repeat(offsets, 2)[1:-1]
@@ -66,6 +74,16 @@ def tokenize(
     offsets = np.concatenate([[0], np.cumsum(lengths + (lengths > 0))])
     sure, parts = (None if values is None else values[keep] for values in (sure, parts))
     return Tokens(ids[keep], offsets, symbols, sure, parts)
+
+
+def _numbers(found: list[str], symbols: NDArray[np.str_]) -> NDArray[np.int32]:
+    """Each one's place among the symbols, which are sorted after the boundary."""
+    wanted = np.array(found, symbols.dtype)
+    places = np.minimum(np.searchsorted(symbols[1:], wanted) + 1, len(symbols) - 1)
+    places[(wanted == symbols[BOUNDARY]) | (wanted == "")] = BOUNDARY
+    whole = np.strings.str_len(wanted) == np.array([len(one) for one in found], int)
+    known = whole & ((symbols[places] == wanted) | (wanted == ""))
+    return np.where(known, places, -1).astype(np.int32)
 
 
 def _trace(words: pa.Array, unit: str, ends: NDArray[np.int64]) -> NDArray[Any]:

@@ -81,6 +81,5 @@ def _encode(keys: Codes, span: int) -> tuple[Codes, Codes]:
 
 def _number(level: Keys, codes: Codes, distinct: Codes) -> NDArray[np.int32]:
     places = np.searchsorted(level, distinct)
-    return (
-        np.where(np.append(level, -2)[places] == distinct, places, -1).astype(np.int32).take(codes)
-    )
+    known = level.take(places, mode="clip") == distinct if len(level) else False
+    return np.where(known, places, -1).astype(np.int32).take(codes)

@@ -16,9 +16,9 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from dialect_hub.cache import cache_folder, cache_root
+from dialect_hub.cores import own_cores
 from dialect_hub.recognizers.checkpoint import Checkpoint
 from dialect_hub.recognizers.ctc import Frames, Vocabulary
-from dialect_hub.recognizers.team import own_cores
 
 # ONNX Runtime reports to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")

@@ -15,6 +15,7 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from dialect_hub.audio import Samples
+from dialect_hub.cores import own_cores
 from dialect_hub.corpora.columns import PROVENANCE
 from dialect_hub.corpora.paths import require_audio
 from dialect_hub.corpora.store import (
@@ -36,7 +37,7 @@ from dialect_hub.recognizers.run.jobs import (
     recording_ids,
 )
 from dialect_hub.recognizers.run.journal import PIECES, Journal, JournalWriter
-from dialect_hub.recognizers.team import Team, own_cores
+from dialect_hub.recognizers.team import Team
 
 log = logging.getLogger(__name__)
 

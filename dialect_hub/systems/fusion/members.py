@@ -2,6 +2,7 @@
 
 import functools
 import re
+from typing import Any
 
 import pandas as pd
 
@@ -9,6 +10,8 @@ from dialect_hub.systems.base import System
 from dialect_hub.systems.ngram import NGramSystem
 from dialect_hub.systems.phone_states import PhoneStateSystem
 from dialect_hub.systems.prlm import PRLMSystem
+
+_MANY_ROWS = 100_000
 
 
 def transcription_columns(rows: pd.DataFrame) -> list[str]:
@@ -23,6 +26,9 @@ def choose_members(rows: pd.DataFrame) -> list[System]:
     Mixtures are left out: they need the audio again, and learn microphones most readily.
     """
     members: list[System] = []
+    large: dict[str, Any] = {}
+    if len(rows) > _MANY_ROWS:  # a few passes are then enough, and rare n-grams add only size
+        large = {"options": {"max_iter": 4}, "min_count": max(2, len(rows) // _MANY_ROWS)}
     columns = [name for name in transcription_columns(rows) if name in rows]
     if "phone_states" in rows:
         spoken = rows[columns[0]].fillna("") != "" if columns else rows["phone_states"].notna()
@@ -30,7 +36,7 @@ def choose_members(rows: pd.DataFrame) -> list[System]:
             members.append(PhoneStateSystem())
     for column in columns if columns or members else ["phones"]:
         svm = functools.partial(
-            NGramSystem, classifier="svm", idf_power=1.0, stable=True, column=column
+            NGramSystem, classifier="svm", idf_power=1.0, stable=True, column=column, **large
         )
         members += [
             svm(C=0.25, join=1, ngrams=(1, 2, 3, 4, 5, 6), within_words=True),

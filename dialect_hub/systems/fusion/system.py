@@ -1,32 +1,27 @@
 """The fusion system, which is the default."""
 
 import itertools
-import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from dialect_hub.errors import DialectHubError, some
-from dialect_hub.partition import holdout_groups, partition
-from dialect_hub.systems.base import Scores, Statistics, System, added, check_setting
+from dialect_hub.systems.base import Scores, Statistics, System, added, check_setting, has_evidence
+from dialect_hub.systems.blocks import in_threads
 from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.fusion.backends import BACKENDS, apply_backend, fit_backend
+from dialect_hub.systems.fusion.folds import JOINS, Part, held_out_parts, make_folds
 from dialect_hub.systems.fusion.members import choose_members
 from dialect_hub.systems.joining import (
     Numbers,
-    chunk_numbers,
     first_rows,
-    group_numbers,
-    join_matrix,
 )
+from dialect_hub.systems.sharing import fit_held_out
 
-log = logging.getLogger(__name__)
-
-_ENOUGH_HELD_OUT_ROWS = 60_000
-_JOINS = (1, 2, 4, 8, 16, 32, 64)
+_ROWS_IN_TRAINING_AT_ONCE = 500_000
 
 
 class FusionSystem(System):
@@ -76,73 +71,38 @@ class FusionSystem(System):
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
         check_setting(self, "backend", self.backend in BACKENDS, " or ".join(BACKENDS))
         check_setting(self, "folds", self.folds >= 2, "at least 2")
-        fold = self._folds(rows, labels, speakers)
+        fold = make_folds(rows, self.classes_, labels, speakers, self.folds, self.seed)
         members, rows = self.systems or choose_members(rows), rows[self.columns_]
-        held_out = list(self._held_out(members, rows, labels, speakers, fold))
-        sizes, scores, amounts, at = (np.concatenate(part) for part in zip(*held_out, strict=True))
+        parts = held_out_parts(fold, labels, speakers)
+
+        def work(task: tuple[System, Part | None]) -> Any:
+            member, part = task
+            if part is None:
+                return clone(member).fit(rows, labels, speakers)
+            fitted, (found,) = fit_held_out(member, rows, labels, speakers, part.train, [part.test])
+            joined = (join @ found for join in part.joins)
+            return np.vstack(
+                [np.column_stack([fitted.amounts(x), fitted.scores(x)]) for x in joined]
+            )
+
+        tasks = [(member, part) for part in [None, *parts] for member in members]
+        done = in_threads(work, tasks, max(1, min(4, _ROWS_IN_TRAINING_AT_ONCE // len(rows))))
+        self.members_, count = done[: len(members)], len(members)
+        self.widths_ = [member.statistics(rows[:1]).shape[1] for member in self.members_]
+        held_out = np.stack([np.vstack(done[count + n :: count]) for n in range(count)], axis=1)
+        joins = [
+            (size, part.test[first_rows(join)])
+            for part in parts
+            for size, join in zip(JOINS, part.joins, strict=True)
+        ]
+        spoken = held_out[:, 0, 0] > 0
+        sizes = np.concatenate([np.full(len(at), size) for size, at in joins])[spoken]
+        at = np.concatenate([at for _, at in joins])[spoken]
         weights = np.bincount(sizes)[sizes] ** -0.5  # long speech has few decisions, but matters
+        scores, amounts = held_out[spoken, :, 1:], held_out[spoken, 0, 0]
         self.backend_ = fit_backend(
             self.backend, scores, amounts, labels[at], weights, len(set(speakers[at]))
         )
-        self.members_ = [clone(member).fit(rows, labels, speakers) for member in members]
-        self.widths_ = [member.statistics(rows[:1]).shape[1] for member in self.members_]
-
-    def _held_out(
-        self,
-        members: Sequence[System],
-        rows: pd.DataFrame,
-        labels: Numbers,
-        speakers: Numbers,
-        fold: Numbers,
-    ) -> Iterator[tuple[Numbers, Scores, Scores, Numbers]]:
-        """For each fold and join: the join, the scores, the amounts, and a row of each decision."""
-        for number in np.unique(fold):
-            if (fold < number).sum() >= _ENOUGH_HELD_OUT_ROWS:
-                break
-            train, test = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
-            fitted = [
-                clone(member).fit(rows.iloc[train], labels[train], speakers[train])
-                for member in members
-            ]
-            statistics = [member.statistics(rows.iloc[test]) for member in fitted]
-            groups = group_numbers(speakers[test], labels[test])
-            for size in _JOINS:
-                join = join_matrix(chunk_numbers(groups, size, keep_rest=True))
-                join = join[join.sum(axis=1) > size / 2]
-                parts = [join @ part for part in statistics]
-                amounts = fitted[0].amounts(parts[0])
-                scores = np.stack(
-                    [member.scores(part) for member, part in zip(fitted, parts, strict=True)],
-                    axis=1,
-                )
-                spoken = amounts > 0
-                yield (
-                    np.full(spoken.sum(), size),
-                    scores[spoken],
-                    amounts[spoken],
-                    test[first_rows(join)][spoken],
-                )
-
-    def _folds(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> Numbers:
-        sizes, groups = np.bincount(labels), holdout_groups(rows, labels, speakers)
-        if (sizes < 2).any():
-            raise DialectHubError(
-                f"{some(self.classes_[sizes < 2])} has only one row. "
-                "Add more, or use --system ngram."
-            )
-        if (alone := pd.Series(groups).groupby(labels).nunique().to_numpy() < 2).any():
-            log.warning(
-                "Only one speaker has %s. The model may learn that voice, and its probabilities "
-                "are calibrated on that same voice.",
-                some(self.classes_[alone]),
-            )
-            part = (
-                pd.Series(labels).groupby(labels).cumcount().to_numpy()
-                * self.folds
-                // sizes[labels]
-            )
-            groups = group_numbers(groups, np.where(alone[labels], labels * self.folds + part, -1))
-        return partition(labels, groups, [1] * self.folds, self.seed, reach=2)
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         return sparse.hstack([member.statistics(rows) for member in self.members_], format="csr")
@@ -163,10 +123,16 @@ class FusionSystem(System):
 
     def _scores(self, statistics: Statistics) -> Scores:
         ends = np.cumsum([0, *self.widths_])
-        parts = [statistics[:, start:stop] for start, stop in itertools.pairwise(ends)]
-        scores = np.stack(
-            [member.scores(part) for member, part in zip(self.members_, parts, strict=True)], axis=1
-        )
-        return apply_backend(
-            self.backend, self.backend_, scores, self.members_[0].amounts(parts[0])
-        )
+        return self._fuse([statistics[:, start:stop] for start, stop in itertools.pairwise(ends)])
+
+    def _row_scores(self, rows: pd.DataFrame) -> Scores:
+        if rows.empty:
+            return super()._row_scores(rows)
+        parts = [member.statistics(rows) for member in self.members_]
+        heard = np.any([has_evidence(part) for part in parts], axis=0)
+        return self._fuse(parts) * heard[:, None]
+
+    def _fuse(self, parts: Sequence[Statistics]) -> Scores:
+        scores = [member.scores(part) for member, part in zip(self.members_, parts, strict=True)]
+        amounts = self.members_[0].amounts(parts[0])
+        return apply_backend(self.backend, self.backend_, np.stack(scores, axis=1), amounts)

@@ -4,7 +4,9 @@ Libraries do the training. What they learn is copied into plain arrays, so a sto
 on no library's internals and has nothing in it to run.
 """
 
-from collections.abc import Callable, Mapping
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from dialect_hub.systems.ngram import trees
 LINEAR = ("logistic", "naive-bayes", "svm")
 MOST_KERNEL_EXAMPLES = 30_000
 _KERNEL_ROWS_AT_ONCE = 1000
+_LIBLINEAR = threading.Lock()  # it has one random generator for the whole process
 
 
 class Task(NamedTuple):
@@ -71,16 +74,25 @@ def _naive_bayes(task: Task) -> Arrays:
 
 
 def _svm(task: Task) -> Arrays:
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.svm import LinearSVC
 
-    model = task.fit(
-        LinearSVC,
-        C=task.C,
-        dual=True,
-        tol=0.1,
-        fit_intercept=task.intercept,
-        random_state=task.seed,
-    )
+    with _LIBLINEAR, warnings.catch_warnings():
+        if "max_iter" in task.options:
+            warnings.simplefilter("ignore", ConvergenceWarning)
+        # scikit-learn's own conversion would also sort every row, which liblinear does not need.
+        given = task.vectors
+        double = sparse.csr_array(
+            (given.data.astype(float), given.indices, given.indptr), given.shape
+        )
+        model = task._replace(vectors=double).fit(
+            LinearSVC,
+            C=task.C,
+            dual=True,
+            tol=0.1,
+            fit_intercept=task.intercept,
+            random_state=task.seed,
+        )
     return _linear(model.coef_, model.intercept_)
 
 
@@ -145,6 +157,14 @@ CLASSIFIERS: dict[str, Callable[[Task], Arrays]] = {
     "forest": _forest,
     "xgboost": _xgboost,
 }
+
+
+def averaged(machines: Iterable[Arrays], count: int) -> Arrays:
+    """The mean of several linear classifiers."""
+    mean: Arrays = {}
+    for machine in machines:
+        mean = {name: mean.get(name, 0) + values / count for name, values in machine.items()}
+    return mean
 
 
 def score(classifier: str, arrays: Arrays, vectors: sparse.csr_array) -> Scores:

@@ -6,10 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.preprocessing import normalize
+from sklearn.utils.sparsefuncs_fast import inplace_csr_row_normalize_l2
 
 from dialect_hub.systems import trie
 from dialect_hub.systems.joining import Numbers, first_rows, join_matrix
 from dialect_hub.systems.tokens import Tokens
+
+MOST_AT_ONCE = 80_000_000
+"""The most stored counts that are worked on in one piece. This bounds the memory of training."""
 
 
 def count_ngrams(
@@ -52,7 +56,9 @@ def add_repeats(counts: sparse.csr_array) -> sparse.csr_array:
 
 def inverse_document_frequency(counts: sparse.csr_array) -> NDArray[np.float32]:
     """Smoothed idf, as scikit-learn defines it. Each n-gram is stored once in a row."""
-    documents = np.bincount(counts.indices, minlength=counts.shape[1])
+    documents = np.zeros(counts.shape[1], int)
+    for start in range(0, counts.nnz, MOST_AT_ONCE):
+        documents += np.bincount(counts.indices[start:][:MOST_AT_ONCE], minlength=len(documents))
     return np.asarray(np.log((1 + counts.shape[0]) / (1 + documents)) + 1, np.float32)
 
 
@@ -66,9 +72,14 @@ def stability(counts: sparse.csr_array, speakers: Numbers, labels: Numbers) -> N
     dialects = join_matrix(labels[first_rows(by_speaker)])
     if not 2 * dialects.shape[0] <= by_speaker.shape[0] <= len(speakers) / 2:
         return np.ones(counts.shape[1], np.float32)
-    shares = normalize(by_speaker @ counts, "l1").astype(float)
-    sizes, squares = dialects.sum(axis=1), shares.sum(axis=0)
-    means = (dialects @ shares.sqrt()).toarray() / sizes[:, None]
+    sizes, squares = dialects.sum(axis=1), np.zeros(counts.shape[1])
+    means = np.zeros((len(sizes), counts.shape[1]))
+    step = max(1, by_speaker.shape[0] * MOST_AT_ONCE // max(counts.nnz, 1))
+    for start in range(0, by_speaker.shape[0], step):
+        shares = normalize(by_speaker[start : start + step] @ counts, "l1", copy=False)
+        squares += shares.sum(axis=0, dtype=float)
+        np.sqrt(shares.data, out=shares.data)
+        means += (dialects[:, start : start + step] @ shares).toarray() / sizes[:, None]
     within = np.maximum(squares - sizes @ means**2, 0) / (sizes.sum() - len(sizes))
     ratio = means.var(axis=0) / (within + np.median(squares) / sizes.sum() + 1e-12)
     return np.sqrt(ratio + 1e-6, dtype=np.float32)
@@ -78,10 +89,13 @@ def weigh(
     counts: sparse.csr_array, idf: NDArray[np.float32], sublinear: bool, unit_length: bool
 ) -> sparse.csr_array:
     """Tf-idf vectors. Each n-gram is stored once in a row."""
-    values = counts.data
+    values = idf[counts.indices]
     if sublinear:
-        values = np.minimum(values, 1) + np.log(np.maximum(values, 1))
-    weighted = sparse.csr_array(
-        (values * idf[counts.indices], counts.indices, counts.indptr), counts.shape
-    )
-    return normalize(weighted, copy=False) if unit_length and min(counts.shape) else weighted
+        scaled = np.maximum(counts.data, 1)
+        np.log(scaled, out=scaled)
+        scaled += np.minimum(counts.data, 1)
+    values *= scaled if sublinear else counts.data
+    weighted = sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+    if unit_length:
+        inplace_csr_row_normalize_l2(weighted)
+    return weighted

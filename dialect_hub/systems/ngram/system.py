@@ -9,11 +9,19 @@ import pandas as pd
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems import trie
 from dialect_hub.systems.base import Scores, Statistics, added, check_setting
+from dialect_hub.systems.blocks import in_blocks, stacked
 from dialect_hub.systems.evidence import Evidence
-from dialect_hub.systems.joining import Numbers, first_rows, group_numbers, training_joins
+from dialect_hub.systems.joining import (
+    Numbers,
+    first_rows,
+    group_numbers,
+    shard_rows,
+    training_joins,
+)
 from dialect_hub.systems.ngram.attribution import occlude, share_out
-from dialect_hub.systems.ngram.classifiers import CLASSIFIERS, LINEAR, Task, score
+from dialect_hub.systems.ngram.classifiers import CLASSIFIERS, LINEAR, Task, averaged, score
 from dialect_hub.systems.ngram.counting import (
+    MOST_AT_ONCE,
     add_repeats,
     count_ngrams,
     inverse_document_frequency,
@@ -162,7 +170,7 @@ class NGramSystem(TextualSystem):
         )
         tokens = self._learn_tokens(rows)
         self.levels_ = trie.learn_keys(tokens, max(self.ngrams), self.min_count, self.within_words)
-        return count_ngrams(tokens, self.levels_, self.ngrams, self.within_words)
+        return stacked(in_blocks(lambda block: self._count(tokens.of(block)), len(rows)))
 
     def fit_counts(self, counts: Statistics, labels: Numbers, speakers: Numbers) -> None:
         """The second half of training. Labels are numbers from 0, with none left out."""
@@ -184,16 +192,15 @@ class NGramSystem(TextualSystem):
 
             strength = chi2(self._vectors(counts), labels)[0]
             self.selected_ = np.sort(np.argsort(-strength, kind="stable")[: self.select])
-        task = Task(
-            self._vectors(counts),
-            labels,
-            self.C,
-            self.balanced,
-            self.intercept,
-            self.seed,
-            self.options or {},
-        )
-        self.classifier_ = CLASSIFIERS[self.classifier](task)
+        settings = self.C, self.balanced, self.intercept, self.seed, self.options or {}
+        shards = -(-counts.nnz // MOST_AT_ONCE) if self.classifier == "svm" else 1
+        if shards == 1:
+            counts = self._vectors(counts)
+            self.classifier_ = CLASSIFIERS[self.classifier](Task(counts, labels, *settings))
+        else:  # liblinear copies its input twice, so machines are trained on shards and averaged
+            parts = shard_rows(labels, shards)
+            tasks = (Task(self._vectors(counts[rows]), labels[rows], *settings) for rows in parts)
+            self.classifier_ = averaged(map(CLASSIFIERS["svm"], tasks), shards)
 
     def _confidences(self, rows: pd.DataFrame) -> "pd.Series[Any] | None":
         return (
@@ -201,6 +208,9 @@ class NGramSystem(TextualSystem):
             if self.by_confidence_ and self.unit_ == "phones"
             else None
         )
+
+    def _count(self, tokens: Tokens, by_token: bool = False) -> Statistics:
+        return count_ngrams(tokens, self.levels_, self.ngrams, self.within_words, by_token)
 
     def _vectors(self, counts: Statistics) -> Statistics:
         if self.selected_ is None:
@@ -210,12 +220,10 @@ class NGramSystem(TextualSystem):
         )
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
-        return add_repeats(
-            count_ngrams(self._tokens(rows), self.levels_, self.ngrams, self.within_words)
-        )
+        return add_repeats(self._count(self._tokens(rows)))
 
     def _token_evidence(self, tokens: Tokens) -> Evidence:
-        starting = count_ngrams(tokens, self.levels_, self.ngrams, self.within_words, by_token=True)
+        starting = self._count(tokens, by_token=True)
         if not starting.nnz:
             return Evidence.of_rows(np.zeros((len(tokens.ids), len(self.classes_))))
         if self.classifier not in LINEAR:

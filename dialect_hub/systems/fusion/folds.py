@@ -1,0 +1,74 @@
+"""The held-out decisions that a back end learns from."""
+
+import logging
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from dialect_hub.errors import DialectHubError, some
+from dialect_hub.partition import holdout_groups, partition
+from dialect_hub.systems.joining import (
+    Numbers,
+    chunk_numbers,
+    group_numbers,
+    join_matrix,
+    shard_rows,
+)
+
+log = logging.getLogger(__name__)
+
+JOINS = (1, 2, 4, 8, 16, 32, 64)
+_ENOUGH_HELD_OUT_ROWS = 60_000
+_ENOUGH_TRAINING_ROWS = 400_000
+
+
+class Part(NamedTuple):
+    """One fold: the rows to train on, the held-out rows, and those joined at each of ``JOINS``."""
+
+    train: Numbers
+    test: Numbers
+    joins: list[sparse.csr_array]
+
+
+def make_folds(
+    rows: pd.DataFrame,
+    dialects: NDArray[Any],
+    labels: Numbers,
+    speakers: Numbers,
+    count: int,
+    seed: int,
+) -> Numbers:
+    """Each row's fold. A dialect's only speaker is cut into stretches, with a warning."""
+    sizes, groups = np.bincount(labels), holdout_groups(rows, labels, speakers)
+    if (sizes < 2).any():
+        raise DialectHubError(
+            f"{some(dialects[sizes < 2])} has only one row. Add more, or use --system ngram."
+        )
+    if (alone := pd.Series(groups).groupby(labels).nunique().to_numpy() < 2).any():
+        log.warning(
+            "Only one speaker has %s. The model may learn that voice, and its probabilities "
+            "are calibrated on that same voice.",
+            some(dialects[alone]),
+        )
+        part = pd.Series(labels).groupby(labels).cumcount().to_numpy() * count // sizes[labels]
+        groups = group_numbers(groups, np.where(alone[labels], labels * count + part, -1))
+    return partition(labels, groups, [1] * count, seed, reach=2)
+
+
+def held_out_parts(fold: Numbers, labels: Numbers, speakers: Numbers) -> list[Part]:
+    """Large data needs only the first folds, and only a sample of the other rows to train on."""
+    parts = []
+    for number in np.unique(fold):
+        if (fold < number).sum() >= _ENOUGH_HELD_OUT_ROWS:
+            break
+        train, test = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+        train = train[shard_rows(labels[train], -(-len(train) // _ENOUGH_TRAINING_ROWS))[0]]
+        groups, joins = group_numbers(speakers[test], labels[test]), []
+        for size in JOINS:
+            join = join_matrix(chunk_numbers(groups, size, keep_rest=True))
+            joins.append(join[join.sum(axis=1) > size / 2])
+        parts.append(Part(train, test, joins))
+    return parts
