@@ -1,0 +1,147 @@
+"""Guessing the stress of words that the lexicon lacks.
+
+Two scorers rate each stress of each syllable, and their mean chooses the whole word's pattern.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+from threadpoolctl import threadpool_limits
+
+from dialect_hub.stress.guesser import linear, network
+from dialect_hub.stress.guesser.batches import Examples, draw
+from dialect_hub.stress.guesser.evidence import SCALE, Evidence, gather_evidence
+from dialect_hub.stress.guesser.features import TAGGED, TEMPLATES, basics, templates
+from dialect_hub.stress.guesser.patterns import NEVER, Floats, best_patterns, expectations
+from dialect_hub.stress.lexicons import Lexicon
+from dialect_hub.stress.tags import Tags
+from dialect_hub.stress.words import Flags, Hashes, Ints, Words
+
+MOST_TRAINING_WORDS = 300_000
+_WORDS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Guesser:
+    """Template t has ``sizes[t]`` features, each with a row of keys, weights and evidence.
+
+    ``allowed`` tells which kinds of stress each nucleus takes. ``may_be_bare`` tells whether a
+    word of one syllable, and one with a letter such as ё, can go without a mark.
+    """
+
+    sizes: Ints
+    keys: Hashes
+    weights: NDArray[np.float16]
+    evidence: Evidence
+    layers: network.Layers
+    allowed: Flags
+    may_be_bare: Flags
+
+    @classmethod
+    def fit(cls, lexicon: Lexicon, seed: int = 0) -> "Guesser":
+        """Learn from a lexicon's words other than clitics."""
+        random = np.random.default_rng(seed)
+        lexicon = lexicon[_training_rows(lexicon, random)]
+        words, families = lexicon.words, pd.factorize(lexicon.families)[0]
+        kinds = words.kinds(lexicon.patterns)
+        size = max(int(kinds.max()), 1)
+        seen = np.zeros((len(words.language.nuclei), size + 1), bool)
+        seen[words.vowels, kinds] = True
+        allowed = seen[:, 1:] | ~seen[:, 1:].any(axis=1, keepdims=True) & seen[:, 1:].any(axis=0)
+        may_be_bare = (_unmarkable(words) & (lexicon.patterns == 0)[:, None]).any(axis=0)
+        examples = Examples(words.counts, _bare(words, may_be_bare), kinds, _barred(words, allowed))
+
+        features, keys = np.empty((TEMPLATES, len(kinds)), np.int32), list[Hashes]()
+        inputs = np.empty((TEMPLATES, len(kinds), size + 1), np.int8)
+        evidence = []
+        for number, template in enumerate(templates(words, lexicon.tags)):
+            codes, distinct = pd.factorize(template)
+            table, inputs[number] = gather_evidence(codes, families[words.word], kinds, size)
+            features[number] = codes + sum(map(len, keys))
+            keys.append(distinct)
+            evidence.append(table)
+        features, tagged = (
+            features.T.copy(),
+            slice((TEMPLATES - TAGGED) * (size + 1), TEMPLATES * (size + 1)),
+        )
+        inputs = _inputs(inputs.transpose(1, 0, 2), words)
+        with threadpool_limits(
+            1
+        ):  # the products are small, and the result must not vary with cores
+            batches = draw(examples, families, linear.BATCH_WORDS, random)
+            weights = linear.fit_weights(batches, features, size, random).astype(np.float16)
+            batches = draw(examples, families, network.BATCH_WORDS, random)
+            layers = network.fit_network(batches, inputs, tagged, size, random)
+        sizes = np.array([len(distinct) for distinct in keys])
+        return cls(
+            sizes, np.concatenate(keys), weights, np.vstack(evidence), layers, allowed, may_be_bare
+        )
+
+    def guess(self, words: Words, tags: Tags, top: int = 1) -> tuple[Ints, Floats]:
+        """Each word's ``top`` patterns and their probabilities. Every word needs a syllable."""
+        patterns, shares = np.zeros((len(words), top), np.int64), np.zeros((len(words), top))
+        for start in range(0, len(words), _WORDS_AT_ONCE):
+            rows = slice(start, start + _WORDS_AT_ONCE)
+            some = Words(words.forms[rows], words.language)
+            scores, bare = self._scores(some, tags[rows]), _bare(some, self.may_be_bare)
+            patterns[rows], totals = best_patterns(scores, some.counts, bare, top)
+            shares[rows] = np.exp(totals - expectations(scores, some.counts, bare)[1][:, None])
+        return patterns, np.minimum(shares, 1)
+
+    @cached_property
+    def indices(self) -> list["pd.Index[int]"]:
+        """A hash table of each template's keys."""
+        parts = np.split(self.keys, self.sizes.cumsum()[:-1])
+        return [pd.Index(keys, copy=False) for keys in parts]
+
+    @cached_property
+    def _tables(self) -> tuple[NDArray[np.float32], Evidence]:
+        """Weights and evidence, with a last row of zeros for the features that were never seen."""
+        margins = ((0, 1), (0, 0))
+        return np.pad(self.weights, margins).astype(np.float32), np.pad(self.evidence, margins)
+
+    def _scores(self, words: Words, tags: Tags) -> Floats:
+        weights, evidence = self._tables
+        features, unknown = np.empty((TEMPLATES, len(words.at)), np.int32), len(self.keys)
+        firsts = self.sizes.cumsum() - self.sizes
+        for number, keys in enumerate(templates(words, tags)):
+            places = self.indices[number].get_indexer(pd.Index(keys, copy=False))
+            features[number] = np.where(places < 0, unknown, places + firsts[number])
+        features[-TAGGED:, tags[words.word, 0] == 0] = unknown
+        features = features.T.copy()
+        starts = np.arange(0, features.size + 1, TEMPLATES, dtype=np.int32)
+        matrix = sparse.csr_array(
+            (np.ones(features.size, np.float32), features.ravel(), starts),
+            (len(features), len(weights)),
+        )
+        inputs = _inputs(evidence.take(features, axis=0), words).astype(np.float32)
+        scores = (matrix @ weights + network.forward(self.layers, inputs)[0]) / 2
+        return scores.reshape(len(scores), 2, -1) + _barred(words, self.allowed)[:, None]
+
+
+def _training_rows(lexicon: Lexicon, random: np.random.Generator) -> Ints:
+    """All rows but clitics; of a large lexicon, about as many from each family."""
+    rows = random.permutation(np.flatnonzero(~lexicon.words.are_clitics))
+    turn = pd.Series(rows).groupby(lexicon.families[rows]).cumcount().to_numpy()
+    return np.sort(rows[np.argsort(turn, kind="stable")[:MOST_TRAINING_WORDS]])
+
+
+def _inputs(evidence: Evidence, words: Words) -> Evidence:
+    """The network's inputs, from evidence of shape (syllables, templates, kinds + 1)."""
+    return np.hstack([evidence.reshape(len(evidence), -1), basics(words) * np.int8(SCALE)])
+
+
+def _unmarkable(words: Words) -> Flags:
+    return np.stack([words.counts == 1, words.self_marked], axis=1)
+
+
+def _bare(words: Words, may_be_bare: Flags) -> Floats:
+    return np.where(_unmarkable(words) @ may_be_bare, 0, NEVER)
+
+
+def _barred(words: Words, allowed: Flags) -> Floats:
+    return np.where(allowed, 0, NEVER).astype(np.float32).take(words.vowels, axis=0)

@@ -1,0 +1,84 @@
+"""From a source's rows to checked ones: single words whose marks can be learned from."""
+
+import logging
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.errors import DialectHubError, some
+from dialect_hub.stress.language import Language
+from dialect_hub.stress.spelling import put_marks, take_marks
+from dialect_hub.stress.tags import parse_tag
+from dialect_hub.stress.words import MAX_LETTERS, MAX_SYLLABLES, Flags, Words
+
+log = logging.getLogger(__name__)
+
+_OTHER_SYSTEM = 0.05
+_CONVENTION = 0.8
+
+
+def clean(
+    table: pd.DataFrame, language: Language, source: object
+) -> tuple[pd.DataFrame, Counter[str]]:
+    """The usable rows, with ``form`` and ``pattern`` added, and the others' count by reason."""
+    table = table.reindex(columns=["lemma", "form", "accented", "tags"]).astype("str").fillna("")
+    table = table.apply(lambda column: column.str.replace(r"\s+", " ", regex=True).str.strip())
+    words, kinds = take_marks(table["accented"].tolist(), language)
+    plain, given = pd.Series(words.forms, table.index, "str"), _plain(table["form"], language)
+    patterns = words.patterns(kinds[words.at])
+    misplaced = words.any_letter(kinds * ~words.is_nucleus)
+    faults = {
+        "no accented form": plain == "",
+        "more than one word": plain.str.contains("[ -]"),
+        "marks of another system": _other_system(words, table.index, source),
+        "not a word": words.have_other_signs,
+        f"over {MAX_LETTERS} letters or {MAX_SYLLABLES} syllables": words.too_long,
+        "a mark on a letter that is no syllable's nucleus": misplaced,
+        "the accented form spells another word": (given != "") & (given != plain),
+        "no syllable": words.counts == 0,
+        "no stress mark": (patterns == 0) & ~_needs_no_mark(words, patterns == 0),
+    }
+    lemmas = _plain(table["lemma"], language)
+    rows = table.assign(lemma=lemmas.mask(lemmas == "=", plain), form=plain, pattern=patterns)
+    faults["a repeat of an earlier row"] = rows.duplicated(["lemma", "form", "pattern", "tags"])
+    kept, left_out = np.ones(len(rows), bool), Counter[str]()
+    for reason, faulty in faults.items():
+        if len(found := np.flatnonzero(kept & np.asarray(faulty))):
+            kept[found], left_out[reason] = False, len(found)
+            first = rows.index[found[0]], rows["accented"].iloc[found[0]]
+            log.warning(
+                "Left out %s rows: %s (first, row %s: %.70r).", f"{len(found):,}", reason, *first
+            )
+    rows = rows[kept].reset_index(drop=True)
+    words = words[np.flatnonzero(kept)]
+    rows["accented"] = put_marks(words.forms, words, patterns[kept])
+    if unknown := [tag for tag in rows["tags"].unique() if tag and not parse_tag(tag)]:
+        log.warning("Words with a tag that we do not know count as untagged: %s.", some(unknown))
+    return rows, left_out
+
+
+def _plain(column: "pd.Series[str]", language: Language) -> "pd.Series[str]":
+    codes, distinct = pd.factorize(column)
+    forms = pd.array(list(take_marks(distinct.tolist(), language)[0].forms), "str")
+    return pd.Series(forms.take(codes), column.index)
+
+
+def _needs_no_mark(words: Words, unmarked: Flags) -> Flags:
+    """Clitics, words with ё, and one-syllable words in a lexicon that hardly marks any."""
+    clitic = words.are_clitics
+    short = (words.counts == 1) & ~clitic
+    convention = (short & unmarked).sum() >= _CONVENTION * short.sum()
+    return clitic | words.self_marked | (short & convention)
+
+
+def _other_system(words: Words, numbers: "pd.Index[int]", source: object) -> Flags:
+    """Rows with tonemic marks. If they are many, the acutes of the other rows are tonemic too."""
+    found = words.have_other_marks
+    if found.sum() > _OTHER_SYSTEM * len(found):
+        raise DialectHubError(
+            f"{found.sum():,} rows of {source} have tonemic marks, from row "
+            f"{numbers[found][0]} on. In that system é and ó are other vowels. "
+            "Give a lexicon with dynamic marks, or a --language file that lists these marks."
+        )
+    return found

@@ -1,0 +1,29 @@
+"""Lemma families: the rows that must not be divided between training and testing."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.partition import linked
+from dialect_hub.stress import morphs
+from dialect_hub.stress.language import Language
+from dialect_hub.stress.words import Ints, Words
+
+
+def number_families(rows: pd.DataFrame, language: Language) -> Ints:
+    """Lemmas are kin if the language's rules reduce them to one stem, or if they share a form.
+
+    A row without a lemma goes by its form less the ending.
+    """
+    codes, distinct = pd.factorize(rows["lemma"])
+    stems = distinct.tolist()
+    for pattern, replacement in language.family_rules:
+        rule = re.compile(pattern)
+        stems = [rule.sub(replacement, stem) for stem in stems]
+    kin = np.array(stems, object)[codes]
+    if len(lacking := np.flatnonzero(rows["lemma"] == "")):
+        words = Words(rows["form"].iloc[lacking].tolist(), language)
+        lengths = morphs.cut(words)[-2] - words.starts
+        kin[lacking] = [form[:length] for form, length in zip(words.forms, lengths, strict=True)]
+    return pd.factorize(linked(rows.assign(kin=kin), ["kin", "form"]))[0].astype(np.int64)

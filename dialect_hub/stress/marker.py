@@ -1,0 +1,172 @@
+"""The trained model: clitics by list, known words from the lexicon, and the rest by guess."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dialect_hub.errors import DialectHubError
+from dialect_hub.stress import texts
+from dialect_hub.stress.guesser import Guesser
+from dialect_hub.stress.known import KnownWords
+from dialect_hub.stress.language import Language
+from dialect_hub.stress.spelling import put_marks, take_marks
+from dialect_hub.stress.tags import VALUES, Tags, encode_tags
+from dialect_hub.stress.words import Ints, Words
+
+MAX_ALTERNATIVES = 100
+SOURCES = ("given", "no syllable", "clitic", "lexicon", "model")
+_GIVEN, _NO_SYLLABLE, _CLITIC, _LEXICON, _MODEL = range(len(SOURCES))
+_WORDS_AT_ONCE = 50_000
+_OPEN_CLASSES = [VALUES["pos"].index(name) for name in ("noun", "verb", "adjective", "adverb")]
+
+
+@dataclass(frozen=True)
+class Word:
+    """One word's answer. ``alternatives`` gives marked spellings and probabilities, best first.
+
+    ``source`` is lexicon, model, clitic, given (it had a mark), or no syllable (nothing to mark).
+    """
+
+    text: str
+    marked: str
+    source: str
+    alternatives: dict[str, float]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class StressMarker:
+    """Marks word stress. ``about`` is what the card says of its training and evaluation."""
+
+    language: Language
+    known: KnownWords
+    guesser: Guesser
+    about: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_pretrained(
+        cls, name: str | os.PathLike[str], revision: str | None = None
+    ) -> "StressMarker":
+        """Load a model folder, or a Hub id at a revision."""
+        from dialect_hub.stress.storing import STRESS_MODEL, restore
+
+        return STRESS_MODEL.load(os.fspath(name), revision, restore)
+
+    def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
+        """Write the model and its card. An earlier one stays whole until the new one is."""
+        from dialect_hub.stress.storing import save
+
+        save(self, Path(folder).expanduser())
+
+    def mark(self, text: str) -> str:
+        """Add stress marks to running text, and change nothing else."""
+        texts.check_size(len(text))
+        decomposed, marked, done = texts.is_decomposed(text), dict[str, str](), []
+        for piece in texts.pieces(text):
+            parts = texts.split_words(piece, self.language)
+            new = [word for word in dict.fromkeys(parts[1::2]) if word not in marked]
+            marked.update(zip(new, self._mark_words(new, None, decomposed), strict=True))
+            parts[1::2] = map(marked.__getitem__, parts[1::2])
+            done.append("".join(parts))
+        return "".join(done)
+
+    def mark_conllu(self, text: str, source: object = "the text") -> str:
+        """Add stress marks to the FORM column, with the help of UPOS, XPOS and FEATS."""
+        texts.check_size(len(text))
+        decomposed = texts.is_decomposed(text)
+
+        def rewrite(forms: Sequence[str], tags: Sequence[str]) -> list[str]:
+            pairs = list(zip(forms, tags, strict=True))
+            split = {pair: texts.split_words(pair[0], self.language) for pair in set(pairs)}
+            words = [word for parts in split.values() for word in parts[1::2]]
+            theirs = [tag for (_, tag), parts in split.items() for _ in parts[1::2]]
+            marked = iter(self._mark_words(words, theirs, decomposed))
+            for parts in split.values():
+                parts[1::2] = [next(marked) for _ in parts[1::2]]
+            return ["".join(split[pair]) for pair in pairs]
+
+        return texts.rewrite_conllu(text, rewrite, source)
+
+    def analyze(self, text: str, top: int = 5) -> list[Word]:
+        """Each word of running text, with up to ``top`` alternatives."""
+        texts.check_size(len(text))
+        return self.analyze_words(texts.split_words(text, self.language)[1::2], top=top)
+
+    def analyze_words(
+        self, words: Sequence[str], tags: Sequence[str | None] | None = None, top: int = 5
+    ) -> list[Word]:
+        """Single words, each with a UniMorph, MULTEXT-East or UD tag if there are ``tags``."""
+        if isinstance(words, str) or isinstance(tags, str):
+            raise DialectHubError("Give lists of words and tags, or use analyze for running text.")
+        words, tags = list(words), [None] * len(words) if tags is None else list(tags)
+        if len(tags) != len(words):
+            raise DialectHubError(f"There are {len(words):,} words but {len(tags):,} tags.")
+        if not 1 <= top <= MAX_ALTERNATIVES:
+            raise DialectHubError(f"top must be from 1 to {MAX_ALTERNATIVES}, not {top}.")
+        if several := next((word for word in words if re.search(r"\s", word)), None):
+            raise DialectHubError(f"{several!r} holds white space. Use analyze for running text.")
+        decomposed = texts.is_decomposed(" ".join(words))
+        sources, owners, spellings, shares = self._readings(words, tags, top, decomposed)
+        found: list[dict[str, float]] = [{} for _ in words]
+        for owner, spelling, share in zip(owners.tolist(), spellings, shares.tolist(), strict=True):
+            found[owner][spelling] = share
+        return [
+            Word(word, next(iter(alternatives)), SOURCES[source], alternatives)
+            for word, source, alternatives in zip(words, sources.tolist(), found, strict=True)
+        ]
+
+    def _mark_words(
+        self, words: Sequence[str], tags: Sequence[str | None] | None, decomposed: bool
+    ) -> list[str]:
+        return self._readings(words, tags or [None] * len(words), 1, decomposed)[2]
+
+    def _readings(
+        self, spellings: Sequence[str], tags: Sequence[str | None], top: int, decomposed: bool
+    ) -> tuple[Ints, Ints, list[str], NDArray[np.float64]]:
+        """Each word's source, then all readings in order: whose, how spelled, and how likely."""
+        encoded, marked = encode_tags(tags), list[str]()
+        parts = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
+        for start in range(0, len(spellings), _WORDS_AT_ONCE):
+            batch = spellings[start : start + _WORDS_AT_ONCE]
+            words, given = take_marks(batch, self.language)
+            sources, owners, patterns, shares = self._decide(
+                words, encoded[start : start + len(batch)], given, top
+            )
+            if len(owners) > len(batch):
+                batch, words = [batch[owner] for owner in owners.tolist()], words[owners]
+            marked += put_marks(batch, words, patterns, decomposed)
+            parts.append((sources, owners + start, shares))
+        sources, owners, shares = map(np.concatenate, zip(*parts, strict=True))
+        return sources, owners, marked, shares
+
+    def _decide(
+        self, words: Words, tags: Tags, given: NDArray[np.uint8], top: int
+    ) -> tuple[Ints, Ints, Ints, NDArray[np.float64]]:
+        owners, patterns, shares, same_class = self.known.readings(words, tags)
+        # A tag can tell a clitic from its stressed twin: kot is "as", and the noun kót "corner".
+        twin = np.isin(tags[:, 0], _OPEN_CLASSES) & (same_class | (tags[:, 0] == _OPEN_CLASSES[0]))
+        sources = np.select(
+            [
+                words.any_letter(given) | words.have_other_marks,
+                (words.counts == 0) | words.too_long | words.have_other_signs,
+                words.are_clitics & ~twin,
+                np.bincount(owners, minlength=len(words)) > 0,
+            ],
+            [_GIVEN, _NO_SYLLABLE, _CLITIC, _LEXICON],
+            _MODEL,
+        )
+        listed, untouched = sources[owners] == _LEXICON, np.flatnonzero(sources < _LEXICON)
+        unseen = np.flatnonzero(sources == _MODEL)
+        guesses, chances = self.guesser.guess(words[unseen], tags[unseen], top)
+        owners = np.concatenate([owners[listed], untouched, unseen.repeat(top)])
+        patterns = np.concatenate([patterns[listed], untouched * 0, guesses.ravel()])
+        shares = np.concatenate([shares[listed], np.ones(len(untouched)), chances.ravel()])
+        order = np.lexsort((-shares, owners))
+        rank = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
+        order = order[(rank == 0) | ((rank < top) & (shares[order] > 0))]
+        return sources, owners[order], patterns[order], shares[order]

@@ -1,0 +1,77 @@
+"""Taking stress marks off words, and putting them on."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dialect_hub.stress.language import Language
+from dialect_hub.stress.words import Ints, Words, classify, code_points
+
+COMBINING, SOFT_HYPHEN = "\u0300-\u036f", "\xad"
+# Control characters stand in for the marks, so that composing leaves them apart from the letters.
+_STAND_INS = "\x01\x02\x03\x04\x05\x06\x07"
+
+
+def take_marks(spellings: Sequence[str], language: Language) -> tuple[Words, NDArray[np.uint8]]:
+    """The plain words, and for each of their ``letters`` the number of its mark, or 0.
+
+    An accent is a stress mark only on a letter that can be stressed: ć and ќ stay letters.
+    """
+    text = "\n".join(["", *spellings, ""]).lower().replace(SOFT_HYPHEN, "")
+    text = unicodedata.normalize("NFD", re.sub(f"[{_STAND_INS}]", "\ufffd", text))
+    carriers = re.escape(unicodedata.normalize("NFD", language.nuclei))
+    for mark, stand_in in zip(language.marks, _STAND_INS, strict=False):
+        text = re.sub(f"{mark}(?<=[{carriers}{_STAND_INS}].)", stand_in, text)
+    for joiner in language.joiners[1:]:
+        text = text.replace(joiner, language.joiners[0])
+    points = code_points(unicodedata.normalize("NFC", text))
+    is_mark = (points > 0) & (points <= len(_STAND_INS))
+    letters, marks = points[~is_mark], np.flatnonzero(is_mark)
+    kinds = np.zeros(len(letters), np.uint8)
+    kinds[marks - np.arange(len(marks)) - 1] = points[marks]
+    return Words(_decode(letters).split("\n")[1:-1], language), kinds
+
+
+def put_marks(
+    spellings: Sequence[str], words: Words, patterns: Ints, decomposed: bool = False
+) -> list[str]:
+    """Mark the spellings that ``words`` was made from. No other character changes.
+
+    A mark and its letter become one character where Unicode has one, unless ``decomposed``.
+    """
+    kinds = words.kinds(patterns)
+    stressed = np.flatnonzero(kinds)
+    points = code_points("\n".join(["", *spellings, ""]))
+    letters = np.searchsorted(_letters(words.letters), words.at[stressed])
+    # Whatever their case and composition, both spellings have the same number of letters.
+    at, bases = _letters(points)[letters], np.flatnonzero((points < 0x300) | (points > 0x36F))
+    after = bases[np.searchsorted(bases, at) + 1]
+    marks = code_points("".join(words.language.marks))[kinds[stressed] - 1]
+    if not decomposed:
+        pairs, pair = np.unique(
+            points[after - 1].astype(np.int64) << 32 | marks, return_inverse=True
+        )
+        joined = [unicodedata.normalize("NFC", chr(p >> 32) + chr(p % (1 << 32))) for p in pairs]
+        single = np.array([ord(both) if len(both) == 1 else 0 for both in joined], np.uint32)[pair]
+        points = points.copy()
+        points[after[single > 0] - 1] = single[single > 0]
+        after, marks = after[single == 0], marks[single == 0]
+    return _decode(np.insert(points, after, marks)).split("\n")[1:-1]
+
+
+def _letters(points: NDArray[np.uint32]) -> Ints:
+    """The places of the characters that neither combine nor vanish when words are made plain."""
+    present = map(chr, np.flatnonzero(np.bincount(points)))
+    skipped = "".join(filter(_is_no_base, present))
+    return np.flatnonzero(classify(points, [skipped]) == 0)
+
+
+def _is_no_base(letter: str) -> bool:
+    return letter == SOFT_HYPHEN or unicodedata.category(letter).startswith("M")
+
+
+def _decode(points: NDArray[np.uint32]) -> str:
+    return points.tobytes().decode("utf-32-le", "surrogatepass")
