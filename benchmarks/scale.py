@@ -59,40 +59,46 @@ def training(args, real):
             )
 
 
+def plain_members():
+    """The default's three n-gram members in scikit-learn. Its PRLM has no counterpart."""
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.linear_model import SGDClassifier
+    from sklearn.pipeline import make_pipeline, make_union
+
+    vectorizers = (
+        TfidfVectorizer(
+            analyzer=unit, ngram_range=(1, n), min_df=2, sublinear_tf=True, lowercase=False
+        )
+        for unit, n in (("char_wb", 6), ("char", 4), ("word", 2))
+    )
+    return make_pipeline(make_union(*vectorizers), SGDClassifier(max_iter=1))
+
+
 def scoring(args, real):
-    """The same features and classifier on both sides; then our default, which is four systems."""
+    """The same features on both sides. How well scikit-learn's side is fitted does not matter."""
     test = pd.read_parquet(args.data / "norwegian/test.parquet")
-    pipeline = plain_pipeline().set_params(logisticregression__max_iter=5).fit(*joined(real, 8))
-    models = {name: dialect_hub.train(real, system=name) for name in ("thesis", "auto")}
-    for rows, repeats in (
-        (test[:1], 30),
-        (test[:100], 10),
-        (test, 3),
-        (synthetic(test, 200_000, "text"), 1),
-    ):
-        lines = rows["text"].tolist()
-        scorers = {
-            "scikit-learn": pipeline,
-            **{name: model.system for name, model in models.items()},
-        }
-        times = {
-            name: min(
-                timed(lambda s=scorer, x=lines: s.predict_proba(x))[0] for _ in range(repeats)
+    batches = (test[:1], 30), (test[:100], 10), (test, 3), (synthetic(test, 200_000, "text"), 1)
+    quick = plain_pipeline().set_params(logisticregression__max_iter=5)
+    for name, plain in (("thesis", quick), ("auto", plain_members())):
+        scorers = plain.fit(*joined(real, 8)), dialect_hub.train(real, system=name).system
+        for rows, repeats in batches:
+            lines = rows["text"].tolist()
+            theirs, ours = (
+                1000 * min(timed(lambda s=scorer, x=lines: s.predict(x))[0] for _ in range(repeats))
+                for scorer in scorers
             )
-            for name, scorer in scorers.items()
-        }
-        cells = [
-            f"{name} {1000 * t:.2f} ms ({times['scikit-learn'] / t:.1f}x)"
-            for name, t in times.items()
-        ]
-        print(f"scoring {len(rows):,} rows:", ", ".join(cells), flush=True)
+            print(
+                f"{name}, scoring {len(rows):,} rows: scikit-learn {theirs:.2f} ms, "
+                f"ours {ours:.2f} ms, {theirs / ours:.1f}x",
+                flush=True,
+            )
 
 
 def main():
     args = arguments(
         __doc__, parts="training,scoring", rows="210000,2100000", columns="text,phones"
     )
-    warnings.simplefilter("ignore")  # scoring takes as long after 5 passes of saga as after 200
+    warnings.simplefilter("ignore")  # of the unfinished fits
     real = pd.read_parquet(args.data / "norwegian/train.parquet")
     for part in args.parts.split(","):
         {"training": training, "scoring": scoring}[part](args, real)

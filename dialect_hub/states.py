@@ -15,6 +15,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import sparse
 
+from dialect_hub.errors import DialectHubError
+
 _SIZES = struct.Struct("<HHI")  # tokens, dimensions, bytes of the tokens' text
 _STEP, _LEVELS = 0.5, 16
 _LARGEST = float(np.finfo(np.float16).max)
@@ -63,7 +65,19 @@ def pack(states: PhoneStates) -> bytes | None:
 
 def unpack(packed: bytes) -> PhoneStates:
     """Read the stored form."""
+    try:
+        return _unpack(packed)
+    except (struct.error, OSError, ValueError, pa.ArrowException) as error:
+        raise DialectHubError(
+            f"A row's phone states are damaged ({error}). Transcribe into a new folder."
+        ) from error
+
+
+def _unpack(packed: bytes) -> PhoneStates:
     count, width, text = _SIZES.unpack_from(packed)
+    tokens = packed[_SIZES.size : _SIZES.size + text].decode().split(" ")
+    if len(tokens) != count:
+        raise ValueError("their tokens are miscounted")
     start, head = _SIZES.size + text, 2 * count + 4 * width
     body = pa.decompress(packed[start:], head + (count * width + 1) // 2, "zstd", asbytes=True)
     centre, spread = np.frombuffer(body, "<f2", 2 * width, 2 * count).astype("f").reshape(2, -1)
@@ -71,5 +85,4 @@ def unpack(packed: bytes) -> PhoneStates:
     means = means.ravel()[: count * width].reshape(count, width)
     means *= spread
     means += centre
-    tokens = packed[_SIZES.size : start].decode().split(" ")
     return PhoneStates(tokens, np.frombuffer(body, "<u2", count), means)

@@ -16,6 +16,7 @@ _SUFFIXES = frozenset(
     ".opus .sph .w64 .wav .wave .webm .wma .wv".split()
 )
 _BLOCK_S = 10
+_LOUDEST = 1e12  # full scale is 1, and 2e9 where 32-bit integers were written as floats
 
 Samples = NDArray[np.float32]
 
@@ -34,8 +35,8 @@ def decode(source: str | bytes, channel: int | None = None) -> Iterator[Samples]
     empty = True
     try:
         for block in _resampled(source):
-            if not np.isfinite(block).all():
-                raise AudioError("it holds NaN or infinite samples; export it again")
+            if not (np.abs(block) < _LOUDEST).all():
+                raise AudioError("it holds NaN, infinite or absurd samples; export it again")
             if channel is not None and channel >= len(block):
                 raise AudioError(f"it has no channel {channel}; channels are counted from 0")
             empty = False

@@ -63,6 +63,8 @@ PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
     "gmm-backend": ("fusion", {"systems": (GMMSystem(),), "backend": "gaussian"}),
 }
 
+_OPTIONAL = {"column": "phones", "options": {"max_iter": 100}}  # an example of each
+
 
 def make_system(name: str, settings: Mapping[str, Any] | None = None) -> System:
     """A system or a preset, with some settings changed. ``options.x`` sets one of the options."""
@@ -103,11 +105,10 @@ def _like(default: Any, value: Any, key: str) -> Any:
                 item if isinstance(item, System) else make_system(str(item)) for item in items
             )
         return tuple(_like(default[0], item, key) for item in items)
-    if (
-        default is None
-        or key == "options"
-        or type(value) is type(default)
-        or (type(default), type(value)) == (float, int)
-    ):
+    if key in _OPTIONAL:
+        default = _OPTIONAL[key]
+    if type(value) is type(default) or (value is None and key in _OPTIONAL):
+        return value
+    if (type(default), type(value)) == (float, int):
         return value
     raise DialectHubError(f"The setting {key} takes a value like {default!r}, not {value!r}.")

@@ -1,5 +1,6 @@
 """Transcriptions as one flat array of symbol numbers."""
 
+import unicodedata
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -34,8 +35,7 @@ class Tokens(NamedTuple):
 
 def split_parts(lines: "pd.Series[Any]") -> pa.Array:
     """What stands between the spaces of each line, composed. An empty line has one empty part."""
-    array = pa.chunked_array(pa.array(lines, pa.large_string())).combine_chunks().fill_null("")
-    return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(pc.utf8_normalize(array, "NFC")))
+    return _split(pc.utf8_normalize(_as_array(lines), "NFC"))
 
 
 def tokenize(
@@ -52,8 +52,10 @@ def tokenize(
     each row, with a number for each phone. With ``traced``, ``parts`` tells which of all the
     ``split_parts`` each token comes from.
     """
-    words = split_parts(lines)
-    codes, offsets, found = _characters(words) if unit == "characters" else _spaced(words)
+    array = _as_array(lines)
+    if traced:  # with single spaces, each part's place follows from the lengths of those before
+        array = pc.binary_join(words := split_parts(lines), pa.scalar(" ", array.type))
+    codes, offsets, found = _characters(array) if unit == "characters" else _spaced(array)
     boundary = BOUNDARY_SYMBOL[unit]
     if symbols is None:
         usable = {one for one in found if 0 < len(one) <= _LONGEST_SYMBOL and "\0" not in one}
@@ -110,15 +112,25 @@ def _flat(confidences: "pd.Series[Any]", offsets: NDArray[np.int64]) -> NDArray[
     return np.nan_to_num(flat, nan=1)
 
 
-def _spaced(words: pa.Array) -> tuple[NDArray[np.integer], NDArray[np.int64], list[str]]:
+def _as_array(lines: "pd.Series[Any]") -> pa.Array:
+    return pa.chunked_array(pa.array(lines, pa.large_string())).combine_chunks().fill_null("")
+
+
+def _split(lines: pa.Array) -> pa.Array:
+    return pc.utf8_split_whitespace(pc.utf8_trim_whitespace(lines))
+
+
+def _spaced(lines: pa.Array) -> tuple[NDArray[np.integer], NDArray[np.int64], list[str]]:
+    words = _split(lines)
     encoded = words.flatten().dictionary_encode()
-    offsets = words.offsets.to_numpy().astype(np.int64)
-    return encoded.indices.to_numpy(), offsets, encoded.dictionary.to_pylist()
+    found = [unicodedata.normalize("NFC", word) for word in encoded.dictionary.to_pylist()]
+    return encoded.indices.to_numpy(), words.offsets.to_numpy().astype(np.int64), found
 
 
-def _characters(words: pa.Array) -> tuple[NDArray[np.integer], NDArray[np.int64], list[str]]:
-    lines = pc.binary_join(words, pa.scalar(" ", pa.large_string()))
-    points = np.frombuffer("".join(lines.to_pylist()).encode("utf-32-le"), np.uint32)
-    codes, distinct = pd.factorize(points)
-    offsets = np.concatenate([[0], np.cumsum(pc.utf8_length(lines).to_numpy(), dtype=np.int64)])
-    return codes, offsets, [chr(point) for point in distinct]
+def _characters(lines: pa.Array) -> tuple[NDArray[np.integer], NDArray[np.int64], list[str]]:
+    composed = [unicodedata.normalize("NFC", line) for line in lines.to_numpy(False)]
+    points = np.frombuffer("".join(composed).encode("utf-32-le"), np.uint32)
+    distinct = np.flatnonzero(seen := np.bincount(points) > 0)
+    found = [" " if chr(point).isspace() else chr(point) for point in distinct]
+    offsets = np.cumsum([0, *map(len, composed)], dtype=np.int64)
+    return (np.cumsum(seen, dtype=np.int32) - 1)[points], offsets, found

@@ -28,7 +28,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
                 states = [packed for group in groups for packed in group[0].to_pylist()]
                 rows["phone_states"] = pd.Series(states, rows.index, object)
             return rows
-    except (pa.ArrowException, OSError) as error:
+    except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
         raise DialectHubError(f"{path} is missing or damaged ({error}). Write it again.") from error
 
 
@@ -48,7 +48,8 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
             "path",
         }:
             table = table.set_column(index, field.name, _audio_paths(table[index]))
-    frame: pd.DataFrame = table.to_pandas(types_mapper=_pandas_type, ignore_metadata=True)
+    table.validate(full=True)  # Arrow takes a file's text on trust
+    frame: pd.DataFrame = table.replace_schema_metadata().to_pandas(types_mapper=_pandas_type)
     return frame.set_axis(pd.RangeIndex(1, len(frame) + 1))
 
 
