@@ -39,7 +39,8 @@ def parse_tag(tag: str) -> dict[str, str]:
     """
     found: dict[str, str] = {}
     for part in re.split(r"[\s;|,()]+", tag):
-        for name in [part] if part.upper() in _meanings() else _multext(part):
+        # In capitals, a name goes before a positional tag: N is a noun, and Sg a preposition.
+        for name in (part not in _meanings() and _multext(part)) or [part]:
             found |= _meanings().get(name.upper(), {})
     return found
 

@@ -1,6 +1,6 @@
 """Guessing the stress of words that the lexicon lacks.
 
-Two scorers rate each stress of each syllable, and their mean chooses the whole word's pattern.
+Two scorers rate each stress of each syllable, and their sum chooses the whole word's pattern.
 """
 
 from dataclasses import dataclass
@@ -23,6 +23,7 @@ from dialect_hub.stress.words import Flags, Hashes, Ints, Words
 
 MOST_TRAINING_WORDS = 300_000
 _WORDS_AT_ONCE = 4096
+_CONFIDENCE = 0.38  # the plain mean, 0.5, is too sure of words from unseen families
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -119,7 +120,7 @@ class Guesser:
             (len(features), len(weights)),
         )
         inputs = _inputs(evidence.take(features, axis=0), words).astype(np.float32)
-        scores = (matrix @ weights + network.forward(self.layers, inputs)[0]) / 2
+        scores = (matrix @ weights + network.forward(self.layers, inputs)[0]) * _CONFIDENCE
         return scores.reshape(len(scores), 2, -1) + _barred(words, self.allowed)[:, None]
 
 

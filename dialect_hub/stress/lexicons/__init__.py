@@ -86,7 +86,7 @@ def read_lexicon(
     is_file = isinstance(source, str | os.PathLike)
     where = source if is_file else "the lexicon"
     for reason, count in left_out.items():
-        log.warning("Left out %s forms: %s.", f"{count:,}", reason)
+        log.warning("Left out, %s: %s.", reason, f"{count:,}")
     spellings = table["accented"].dropna().astype("str").tolist()
     chosen = chosen or detect_language("".join(spellings[:: len(spellings) // 5000 + 1]), where)
     chosen = chosen.fitted_to(unicodedata.normalize("NFD", "\n".join(spellings).lower()))
@@ -116,4 +116,4 @@ def _read(source: Any, unchecked: bool) -> tuple[pd.DataFrame, Counter[str]]:
                 f"A lexicon is a path, a Dataset or a DataFrame, not a {type(source).__name__}."
             )
         source = source.to_pandas()
-    return named_columns(source.reset_index(drop=True), "The lexicon"), Counter()
+    return named_columns(source.set_axis(range(1, len(source) + 1)), "The lexicon"), Counter()

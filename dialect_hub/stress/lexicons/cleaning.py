@@ -48,7 +48,7 @@ def clean(
             kept[found], left_out[reason] = False, len(found)
             first = rows.index[found[0]], rows["accented"].iloc[found[0]]
             log.warning(
-                "Left out %s rows: %s (first, row %s: %.70r).", f"{len(found):,}", reason, *first
+                "Left out, %s: %s (first, row %s: %.70r).", reason, f"{len(found):,}", *first
             )
     rows = rows[kept].reset_index(drop=True)
     words = words[np.flatnonzero(kept)]

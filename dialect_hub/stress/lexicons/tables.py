@@ -76,7 +76,9 @@ def _read_grid(path: Path) -> pd.DataFrame:
     separator, width = "\t", 1
     for candidate in _SEPARATORS:
         widths = Counter(len(_cells(line, candidate)) for line in sample)
-        if 2 * widths[1] < len(sample):
+        # Semicolons also stand within UniMorph's tags, and then the words are divided otherwise.
+        in_tags = candidate == ";" and 2 * sum(" " in s.split(";")[0] for s in sample) > len(sample)
+        if 2 * widths[1] < len(sample) and not in_tags:
             separator, width = candidate, max(widths, key=lambda size: (widths[size], size))
             break
     rows = []

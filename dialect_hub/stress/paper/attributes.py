@@ -72,7 +72,7 @@ def _context(words: Words) -> list[Codes]:
         classify(words.letters, language.vowels),
         *(classify(words.letters, classes.values()) for classes in language.sounds.values()),
     ]
-    columns = []
+    columns: list[Codes] = []
     for shift in (-3, -2, -1, 1, 2, 3):
         at = words.at + shift
         inside = (at >= words.starts[words.word]) & (at < words.stops[words.word])
