@@ -53,6 +53,7 @@ def run_until(arguments, reached):
     start = time.perf_counter()
     process = subprocess.Popen([sys.executable, *arguments], stderr=subprocess.PIPE, text=True)
     reached(process)
+    assert process.poll() is None, process.stderr.read()
     process.kill()
     process.wait()
     return time.perf_counter() - start
@@ -80,8 +81,13 @@ def main():
             for path in set(out.glob(".unfinished-dataset/*.journal")) - set(rows):
                 rows[path] = pq.read_metadata(path).num_rows
 
+    def transcribing(process):
+        said = ""
+        while "Transcribing" not in said and process.poll() is None:
+            said += process.stderr.read(1)
+
     before = run_until(large, nearly_done)
-    again = run_until(large, lambda p: next(line for line in p.stderr if "Transcribing" in line))
+    again = run_until(large, transcribing)
     seconds, memory = measure(*large)
     show(count, before + seconds - again, memory)
     print(f"killed at nine tenths, it is transcribing again after {again:.1f} s")

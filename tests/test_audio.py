@@ -1,6 +1,7 @@
 import tracemalloc
 
 import numpy as np
+import psutil
 import pytest
 from builders import RATE, speech, write_audio
 from hypothesis import given
@@ -88,6 +89,15 @@ def test_pieces_tile_each_span_however_the_blocks_fall(length, blocks, stretches
         np.testing.assert_array_equal(joined, sound[span.start : span.stop])
         assert [piece.last for piece in own] == [n == len(own) - 1 for n in range(len(own))]
         assert len(own) < 2 or all(3 * RATE <= len(piece.samples) <= 7 * RATE for piece in own)
+
+
+def test_decoding_leaves_no_threads_behind(tmp_path):
+    path, process = (
+        str(write_audio(tmp_path / "a.wav", speech(1), codec="pcm_s16le")),
+        psutil.Process(),
+    )
+    before = process.num_threads()
+    assert all(list(decode(path)) and process.num_threads() <= before for _ in range(5))
 
 
 def test_two_hours_are_cut_in_flat_memory():

@@ -74,7 +74,8 @@ def _resampled(source: str | bytes) -> Iterator[Samples]:
         if not container.streams.audio:
             raise AudioError("it has no audio track")
         # Packed samples: PyAV miscounts the planes of planar frames with eight channels or more.
-        resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
+        # More threads gain nothing, and would stay until the garbage collector finds the graph.
+        resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
         for frame in _long_frames(container.decode(audio=0)):
             for out in resampler.resample(frame):
                 yield np.asarray(out.to_ndarray(), np.float32).reshape(out.samples, -1).T

@@ -13,7 +13,7 @@ from dialect_hub.errors import DialectHubError
 
 def main() -> None:
     """Run a command. A fault that the user can mend ends in one message, not a traceback."""
-    gc.set_threshold(300_000)  # imports make a million objects, and none of them is garbage
+    gc.set_threshold(10_000)  # at the default of 700, a tenth of start-up goes into collecting
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack a label's letters
         sys.stdout.reconfigure(errors="backslashreplace")
