@@ -29,6 +29,12 @@ SOURCES = {
     ),
     "arabic": ("Arabic dialect phone strings (Ali et al., Interspeech 2016, QCRI)", "MIT"),
 }
+_BY_PEOPLE = "These are people's transcriptions, so they also carry each transcriber's habits."
+LIMITS = {
+    "accents": "Everyone reads the same paragraph, and the labels are second-language accents.",
+    "norwegian": f"Train and test share no place. {_BY_PEOPLE}",
+    "swiss-gdi": _BY_PEOPLE,
+}
 
 
 def run(name, source, out):
@@ -44,7 +50,9 @@ def run(name, source, out):
             source, dataset, split="keep", group=group, credit=credit, license=terms
         )
     model = dialect_hub.train(dataset, where=trained)
-    model.save_pretrained(out / "model", dialect_hub.evaluate(model, dataset, where=tested))
+    result = dialect_hub.evaluate(model, dataset, where=tested)
+    result["notes"] += [LIMITS[name]] if name in LIMITS else []
+    model.save_pretrained(out / "model", result)
 
 
 def main():

@@ -33,4 +33,5 @@ def chromium(microphone=None):
 def upload(page, file, clips):
     """Give the page a file, and wait for the answer on this many clips."""
     page.set_input_files("input[type=file]", file)
-    page.locator("#heard").get_by_text(f"{clips} clip").wait_for()
+    heard = "text => document.getElementById('heard').textContent.includes(text)"
+    page.wait_for_function(heard, arg=f"{clips} clip", polling=10)

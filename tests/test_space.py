@@ -12,13 +12,14 @@ from pathlib import Path
 
 import pytest
 from builders import phone_rows
-from huggingface_hub import SpaceCard
+from huggingface_hub import ModelCard, SpaceCard
 from test_app import ranking, visitor
 from test_push_models import files_of
 
 import dialect_hub
 from dialect_hub import DialectHubError, push, space, train
 from dialect_hub.app.wheel import WHEEL_NAME, build_wheel
+from dialect_hub.stress import StressMarker
 
 ID = "lab/demo"
 
@@ -62,6 +63,22 @@ def test_a_pushed_space_starts_from_its_own_files(hub, text_model, tmp_path):
     with started(tmp_path / "space", tmp_path / "venv") as app, visitor(app) as client:
         answer = client.predict("a a t e a", api_name="/identify_transcription")
     assert ranking(answer) == text_model.identify_transcription("a a t e a").probabilities
+
+
+def test_a_stress_model_is_pushed_served_and_made_a_space(hub, tmp_path):
+    stored = Path(__file__).parent / "stored/stress-v1"
+    marker, text = StressMarker.from_pretrained(stored), "Voda <b>teče</b> po dolini."
+    push(stored, "lab/stress", license="cc-by-4.0")
+    card = ModelCard(hub.repos["model", "lab/stress"].files["README.md"].decode())
+    assert '"lab/stress"' in card.text
+    assert StressMarker.from_pretrained("lab/stress").mark(text) == marker.mark(text) != text
+    with pytest.raises(DialectHubError, match="another kind of model"):
+        push(train(phone_rows(), system="prlm"), "lab/stress")
+    space("lab/stress", tmp_path / "space")
+    with started(tmp_path / "space", tmp_path / "venv") as app, visitor(app) as client:
+        marked, table = client.predict(text, api_name="/mark")
+    assert marked == marker.mark(text)
+    assert marker.analyze(text)[0].marked in table
 
 
 def test_the_wheel_holds_the_whole_package_and_pip_installs_it(tmp_path):

@@ -32,7 +32,7 @@ from dialect_hub.corpora.store import (
     write_dataset,
 )
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.hub.credits import with_credit
+from dialect_hub.hub.credits import with_given_credit
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
@@ -122,7 +122,7 @@ def write_prepared(sources: Sequence[Data], out: Path, options: Preparation) -> 
     refuse_overwriting(sources, out)
     dataset_output(out).check()
     reading = Reading.of(options.columns, options.audio_roots)
-    rows = with_credit(merge(sources, reading), options.credit, options.license)
+    rows = with_given_credit(merge(sources, reading), options.credit, options.license)
     rows, facts = arrange(rows, reading, options)
     with dataset_output(out) as output:
         write_dataset(output, in_chunks(rows), facts)

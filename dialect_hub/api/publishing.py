@@ -13,11 +13,12 @@ from dialect_hub.corpora.schema import Reading
 from dialect_hub.corpora.sources import read_rows, select
 from dialect_hub.errors import DialectHubError
 from dialect_hub.hub import is_local
-from dialect_hub.hub.credits import with_credit
-from dialect_hub.hub.model_folders import find_folder, read_config
+from dialect_hub.hub.credits import with_given_credit
+from dialect_hub.hub.model_folders import find_folder, model_file, read_config
 from dialect_hub.hub.shared_datasets import MANIFEST, push_rows
 from dialect_hub.hub.shared_models import SharedModel, public_names
 from dialect_hub.hub.uploads import Repository, Upload
+from dialect_hub.stress import STRESS_MODEL, StressMarker
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +62,7 @@ def push(
         repository = dataset_repository(repo_id, public=public, dry_run=dry_run)
         rows = select(read_rows(source, Reading.of(columns, audio_roots)), where)
         named = public_names([made] if (made := provenance_of(rows)) else [], _listed(recognizer))
-        rows = with_credit(rows, credit, license)
+        rows = with_given_credit(rows, credit, license)
         return push_rows(rows, named[0] if named else None, repository, include, config)
     if config or where or columns or audio_roots:
         raise DialectHubError("--config, --where, --column and --audio-root are only for data.")
@@ -92,7 +93,15 @@ def shared_model(
             folder = find_folder(model, revision)
         else:
             model.save_pretrained(folder := Path(scratch))
-        yield SharedModel.of_dialects(folder, _listed(recognizer), include)
+        if (stored := read_config(folder)).get("kind") != STRESS_MODEL.name:
+            yield SharedModel.of_dialects(folder, _listed(recognizer), include)
+            return
+        if recognizer or include:
+            raise DialectHubError("--recognizer and --include are not for a stress model.")
+        about = StressMarker.from_pretrained(folder).about
+        name = next((one["credit"] for one in about["credits"] if one["credit"]), "Unnamed lexicon")
+        config = about | {"lexicon": name} | {key: stored[key] for key in ("language", "file")}
+        yield SharedModel(STRESS_MODEL, config, model_file(folder, stored), [])
 
 
 def _is_model(source: Any) -> bool:
@@ -108,7 +117,9 @@ def _listed(values: str | Sequence[str]) -> list[str]:
 
 
 def _advise(model: SharedModel) -> None:
-    if not model.config.get("evaluation"):
+    if model.kind is STRESS_MODEL:
+        log.info("A stress model can give back its lexicon's stresses, so that licence applies.")
+    elif not model.config["evaluation"]:
         log.info("The card says that the model was not evaluated. `evaluate --card` changes that.")
     if any(map(is_local, model.recognizers)):
         log.warning(

@@ -11,8 +11,10 @@ from dialect_hub.api.publishing import shared_model
 from dialect_hub.app.space import MARK, REPLACED, space_files, space_output, write_space
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.hub import HUB_ID, is_local
+from dialect_hub.hub.model_folders import find_folder, read_config
 from dialect_hub.hub.uploads import Repository, Upload, is_private
 from dialect_hub.recognizers.checkpoint import SHORT_NAMES
+from dialect_hub.stress import STRESS_MODEL, StressMarker
 
 if TYPE_CHECKING:
     from dialect_hub.app.page import App
@@ -46,14 +48,18 @@ def serve(
     The other parameters are those of ``DialectIdentifier.from_pretrained``.
     """
     if isinstance(model, str | Path):
-        model = DialectIdentifier.from_pretrained(
-            model, revision=revision, recognizer=recognizer, device=device
-        )
-    from dialect_hub.app.dialects import dialect_page
-    from dialect_hub.app.page import launch
+        folder = find_folder(model, revision)
+        if read_config(folder).get("kind") == STRESS_MODEL.name:
+            model = StressMarker.from_pretrained(folder)
+        else:
+            model = DialectIdentifier.from_pretrained(folder, recognizer=recognizer, device=device)
+    from dialect_hub.app import dialects, page, stress  # Gradio takes seconds to import
 
-    takes_audio = model.model.takes_audio or recognizer is not None
-    app = launch(*dialect_page(model, takes_audio), host, port)
+    if isinstance(model, StressMarker):
+        built = stress.stress_page(model)
+    else:
+        built = dialects.dialect_page(model, model.model.takes_audio or recognizer is not None)
+    app = page.launch(*built, host, port)
     print(app.url, flush=True)
     if block:
         log.info("Open that address in a browser. Ctrl+C stops the demo.")

@@ -8,7 +8,7 @@ from dialect_hub.corpora.paths import require_audio
 from dialect_hub.corpora.schema import Reading
 from dialect_hub.corpora.sources import Data, read_rows, select
 from dialect_hub.corpora.store import dataset_output, open_stored, refuse_overwriting
-from dialect_hub.hub.credits import with_credit
+from dialect_hub.hub.credits import with_given_credit
 from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER
 from dialect_hub.recognizers.recognizer import Recognizer
 from dialect_hub.recognizers.run import transcribe_rows
@@ -80,7 +80,7 @@ def write_transcriptions(
     """``transcribe``, without opening the result. ``options`` go to the recognizer."""
     refuse_overwriting([data], out)
     dataset_output(out).check()
-    rows = with_credit(select(read_rows(data, reading), where), credit, license)
+    rows = with_given_credit(select(read_rows(data, reading), where), credit, license)
     require_audio(rows)
     if not isinstance(recognizer, Recognizer):
         recognizer = Recognizer(recognizer, **options)

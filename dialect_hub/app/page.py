@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import html
+import importlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -41,6 +42,7 @@ def launch(blocks: gr.Blocks, uploads: Uploads, host: str, port: int | None) -> 
     """Start a page, with everything off that would store requests or open it more widely."""
     if port is not None and not 0 < port < 65536:
         raise DialectHubError("--port takes a number from 1 to 65535.")
+    importlib.import_module("matplotlib.pyplot")  # or Gradio does, while the first visitor waits
     try:
         _, url, _ = blocks.queue(max_size=_MOST_WAITING, api_open=False).launch(
             server_name=host,

@@ -23,11 +23,11 @@ from dialect_hub.corpora.schema import (
     strings,
     validate,
 )
-from dialect_hub.corpora.store import FORMAT_VERSION
 from dialect_hub.corpora.tables.arrow import from_arrow
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.hub import HUB_ID, cards
 from dialect_hub.hub.credits import stated_in, with_credit
+from dialect_hub.hub.dataset_cards import FORMAT_VERSION
 from dialect_hub.hub.folders import check_format
 
 if TYPE_CHECKING:

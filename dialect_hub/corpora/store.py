@@ -6,8 +6,7 @@ in one step, and changes the key under which ``datasets`` caches the folder.
 
 import contextlib
 import json
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,13 +17,12 @@ import pyarrow.parquet as pq
 from dialect_hub.corpora.schema import in_split_order
 from dialect_hub.errors import DialectHubError
 from dialect_hub.hub import cards
-from dialect_hub.hub.credits import CREDIT_COLUMNS, Credits, credits_of, distinct, license_header
+from dialect_hub.hub.dataset_cards import DESCRIBED, FORMAT_VERSION, card_header, dataset_facts
 from dialect_hub.hub.folders import OutputFolder, check_format
 
 if TYPE_CHECKING:
     from datasets import DatasetDict
 
-FORMAT_VERSION = 1
 ROWS_IN_A_GROUP = 2000
 AUDIO = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 
@@ -79,31 +77,24 @@ def write_dataset(
     skipped: Sequence[Mapping[str, Any]] = (),
 ) -> None:
     """Write chunks of rows that share a schema, then the card. ``facts`` go to its template."""
-    counts: Counter[tuple[str, str]] = Counter()
-    credits: Credits = []
-    columns: set[str] = set()
+    described: list[pa.Table] = []
+    columns: list[str] = []
 
-    def counted(chunk: pa.Table) -> pa.Table:
-        columns.update(chunk.column_names)
-        described = ["split", "dialect", *CREDIT_COLUMNS]
-        rows = chunk.select([name for name in described if name in columns]).to_pandas()
-        rows = rows.reindex(range(len(chunk)), columns=described).astype("str")
-        labels = rows[["split", "dialect"]].fillna({"split": "train", "dialect": "(none)"})
-        counts.update(labels.value_counts().to_dict())
-        credits.extend(credits_of(rows))
+    def noted(chunk: pa.Table) -> pa.Table:
+        columns[:] = chunk.column_names
+        described.append(chunk.select([name for name in columns if name in DESCRIBED]))
         return chunk
 
-    drafts = write_splits(output.work, map(counted, chunks))
+    drafts = write_splits(output.work, map(noted, chunks))
     files = {split: output.add(draft, "data") for split, draft in drafts.items()}
+    contents = dataset_facts(pa.concat_tables(described).to_pandas()) | {"files": files}
     card = cards.render(
         "dataset",
-        card_header({"default": files}, credits, columns),
-        splits=list(files),
-        dialects=sorted({dialect for _, dialect in counts}),
-        counts=counts,
-        skipped=len(skipped),
-        credits=distinct(credits),
+        card_header({"default": files}, contents["credits"], columns),
+        facts=contents | {"columns": [name for name in columns if name != "split"]},
+        credits=contents["credits"],
         columns=columns,
+        skipped=len(skipped),
         **facts,
     )
     listing = "".join(json.dumps(entry, ensure_ascii=False) + "\n" for entry in skipped)
@@ -122,26 +113,6 @@ def write_splits(folder: Path, chunks: Iterable[pa.Table]) -> dict[str, Path]:
                     writers[split] = stack.enter_context(writer)
                 writers[split].write_table(rows, ROWS_IN_A_GROUP)
     return {split: folder / f"{split}.parquet" for split in in_split_order(writers)}
-
-
-def card_header(
-    configs: Mapping[str, Mapping[str, str]], credits: Credits, columns: Collection[str]
-) -> dict[str, Any]:
-    """The header that tells ``datasets`` the file of each split of each config."""
-    spoken = "audio" in columns or "recognizer" in columns
-    return {
-        "task_categories": ["audio-classification" if spoken else "text-classification"],
-        "tags": ["dialect-hub", "dialect-identification"],
-        **license_header(credits),
-        "configs": [
-            {
-                "config_name": name,
-                "data_files": [{"split": split, "path": path} for split, path in files.items()],
-            }
-            for name, files in configs.items()
-        ],
-        "dialect_hub": {"kind": "dataset", "format_version": FORMAT_VERSION},
-    }
 
 
 def in_chunks(rows: pd.DataFrame) -> Iterator[pa.Table]:

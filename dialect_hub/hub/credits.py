@@ -1,10 +1,15 @@
 """Where data comes from and under which licence. Rows carry both, as they do their recognizer."""
 
+import logging
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
+
+from dialect_hub.errors import some
+
+log = logging.getLogger(__name__)
 
 CREDIT_COLUMNS = ("source_credit", "source_license")
 Credits = list[dict[str, str | None]]
@@ -19,6 +24,15 @@ _HUB_LICENSES = frozenset(
     "cc-by-nc-sa-4.0 cdla-permissive-1.0 cdla-permissive-2.0 cdla-sharing-1.0 gfdl gpl-2.0 gpl-3.0 "
     "lgpl-2.1 lgpl-3.0 lgpl-lr mit mpl-2.0 odbl odc-by pddl unlicense".split()
 )
+
+
+def with_given_credit(rows: pd.DataFrame, credit: str | None, license: str | None) -> pd.DataFrame:
+    """``with_credit`` for the user's options, saying so where one has no effect."""
+    filled = with_credit(rows, credit, license)
+    for name, value in zip(CREDIT_COLUMNS, (credit, license), strict=True):
+        if value and not (filled[name] == value).any():
+            log.warning("Keeping the data's own %s, %s.", name, some(filled[name].unique()))
+    return filled
 
 
 def with_credit(rows: pd.DataFrame, credit: str | None, license: str | None) -> pd.DataFrame:

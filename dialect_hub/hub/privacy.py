@@ -4,11 +4,13 @@ import hashlib
 import os
 import re
 import secrets
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from filelock import FileLock
 from huggingface_hub import get_token
 
@@ -31,7 +33,8 @@ _NEUTRAL_WORDS = (
     "audio clip clips data dev file rec recording recordings speaker spk test train utt valid "
     "validation flac mp3 m4a ogg opus sph wav webm"
 ).split()
-_HASH = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?=[a-f]*\d)[0-9a-f]{8,}"
+_HASH = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8,}"
+_ABSOLUTE = r"^[~\\]|(^|/)(/|[A-Za-z]:[\\/])"
 _USUAL_ROOTS = ("home", "Users", "Volumes", "content", "data", "media", "mnt", "scratch", "work")
 
 
@@ -63,12 +66,17 @@ def share(rows: pd.DataFrame, include: Sequence[str]) -> Shared:
             "The data has no transcriptions. Run `dialect-hub transcribe` first, or name what "
             "to publish: --include audio, or --include text."
         )
-    is_code, replaced = _code_test(rows), {}
+    replaced = {}
     for name in kept.columns.intersection(list(IDS)):
-        public = _pseudonyms(kept[name], _is_relative if name in named else is_code)
-        if changed := kept[name][public.notna() & (public != kept[name])].nunique():
-            replaced[name] = changed
-        kept = kept.assign(**{name: public})
+        ids = kept[name]
+        unsafe = _contain(ids, _ABSOLUTE)
+        if name not in named:
+            unsafe |= ids.notna() & ~_are_codes(ids, rows)
+        if unsafe.any():
+            stems = ids[unsafe].str.replace(r"#\d{4,}$", "", regex=True)
+            pieces = ids[unsafe].str.replace(r"(?s)^.*?(#\d{4,})?$", r"\1", regex=True)
+            kept = kept.assign(**{name: ids.mask(unsafe, _pseudonyms(stems) + pieces)})
+            replaced[name] = ids[unsafe].nunique()
     return Shared(kept, [name for name in names if name not in kept], replaced)
 
 
@@ -80,49 +88,38 @@ def refuse_leaks(texts: "pd.Series[str]", where: str, remedy: str) -> None:
     if (own := get_token()) and len(own) >= 16:
         token += f"|{re.escape(own)}"
     for pattern, what in ((token, "an access token"), (path, "a local path")):
-        if texts.str.contains(pattern).any():
+        if _contain(texts, pattern).any():
             raise DialectHubError(f"{where} holds {what}, so nothing was pushed. {remedy}")
 
 
-def _is_relative(value: str) -> bool:
-    return not re.search(r"^[~\\]|(^|/)(/|[A-Za-z]:[\\/])", value)
-
-
-def _code_test(rows: pd.DataFrame) -> Callable[[str], bool]:
-    """An id is a code if it has only numbers, hashes, single letters, dialects and neutral words.
+def _are_codes(ids: "pd.Series[str]", rows: pd.DataFrame) -> "pd.Series[bool]":
+    """A code has only numbers, hashes, single letters, dialects and neutral words, kept apart.
 
     A number that is one of the data's postal codes does not count.
     """
 
-    def values(name: str) -> set[str]:
-        return set(rows[name].dropna().unique()) if name in rows else set()
+    def values(name: str) -> list[str]:
+        return list(map(re.escape, rows[name].dropna().unique())) if name in rows else []
 
-    words = sorted({*_NEUTRAL_WORDS, *values("dialect")}, key=len, reverse=True)
-    harmless = re.compile(
-        rf"(?<![a-z])(?:{_HASH}|{'|'.join(map(re.escape, words))}|[a-z])(?![a-z])", re.I
+    word = "|".join([_HASH, "[a-z]", *_NEUTRAL_WORDS, *values("dialect")])
+    codes = _contain(ids, rf"(?i)^(?:(?:{word})?\PL)*(?:{word})?$")
+    if postal_codes := "|".join(values("postal_code")):
+        numbers = ids.str.replace(_HASH, " ", regex=True)
+        codes &= ~_contain(numbers, rf"(?:^|\D)(?:{postal_codes})(?:\D|$)")
+    return codes
+
+
+def _contain(texts: "pd.Series[str]", pattern: str) -> "pd.Series[bool]":
+    found = pc.match_substring_regex(pa.array(texts, pa.large_string()), pattern)
+    return pd.Series(found.fill_null(False).to_numpy(zero_copy_only=False), texts.index)
+
+
+def _pseudonyms(ids: "pd.Series[str]") -> "pd.Series[str]":
+    """A keyed hash: it agrees from push to push, and cannot be guessed."""
+    key = _secret_key()
+    return recode(
+        ids, lambda id_: hashlib.blake2b(id_.encode(), key=key, digest_size=8).hexdigest()
     )
-    codes = values("postal_code")
-
-    def is_code(value: str) -> bool:
-        rest = harmless.sub(" ", value)
-        letters = re.search(r"[^\W\d_]", rest)
-        return _is_relative(value) and not letters and codes.isdisjoint(re.findall(r"\d+", rest))
-
-    return is_code
-
-
-def _pseudonyms(ids: "pd.Series[str]", stays: Callable[[str], bool]) -> "pd.Series[str]":
-    """A keyed hash: it agrees from push to push, and cannot be guessed. Piece numbers stay."""
-    key: list[bytes] = []
-
-    def public(value: str) -> str:
-        stem, piece = re.fullmatch(r"(?s)(.*?)(#\d{4,})?", value).groups("")  # type: ignore[union-attr]
-        if stays(stem):
-            return value
-        key[:] = key or [_secret_key()]
-        return "0" + hashlib.blake2b(stem.encode(), key=key[0], digest_size=8).hexdigest() + piece
-
-    return recode(ids, public)
 
 
 def _secret_key() -> bytes:

@@ -17,10 +17,11 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dialect_hub.corpora.columns import PROVENANCE
-from dialect_hub.corpora.store import FORMAT_VERSION, card_header, in_chunks, write_splits
+from dialect_hub.corpora.store import in_chunks, write_splits
 from dialect_hub.errors import DialectHubError
 from dialect_hub.hub import cards
-from dialect_hub.hub.credits import credits_of, distinct
+from dialect_hub.hub.credits import distinct
+from dialect_hub.hub.dataset_cards import FORMAT_VERSION, card_header, dataset_facts
 from dialect_hub.hub.embedding import with_embedded_audio
 from dialect_hub.hub.folders import check_format, content_hash
 from dialect_hub.hub.privacy import refuse_leaks, share
@@ -63,7 +64,7 @@ def push_rows(
             "columns": schema.names,
             "recognizer": made,
             "replaced_ids": sorted(shared.replaced),
-            **_facts(rows),
+            **dataset_facts(rows),
         }
         manifest = {"format_version": FORMAT_VERSION, "configs": configs}
         files: Files = {paths[split]: draft for split, draft in drafts.items()}
@@ -92,29 +93,11 @@ def _check(rows: pd.DataFrame) -> None:
     for name in rows.columns.difference(["audio", *numeric]):
         if rows[name].dtype.kind not in "biuf":
             texts = rows[name] if rows[name].dtype == "str" else rows[name].astype(object).map(str)
-            refuse_leaks(texts.drop_duplicates().astype("str"), f"The column {name}", _REMEDY)
+            refuse_leaks(texts.astype("str"), f"The column {name}", _REMEDY)
 
 
 def _chunks(rows: pd.DataFrame) -> Iterator[pa.Table]:
     return with_embedded_audio(rows) if "audio" in rows else in_chunks(rows)
-
-
-def _facts(rows: pd.DataFrame) -> dict[str, Any]:
-    """Counts, and which groups the splits keep apart. No value of a withheld column is used."""
-    split = rows["split"] if "split" in rows else pd.Series("train", rows.index)
-    dialect = rows.get("dialect", pd.Series(None, rows.index, "str")).fillna("(none)")
-    counts = pd.crosstab(dialect, split)
-    return {
-        "rows": {name: counts.loc[name].to_dict() for name in counts.index},
-        "speakers": int(rows["speaker_id"].nunique()) if "speaker_id" in rows else 0,
-        "minutes": round(rows["duration_s"].sum() / 60) if "duration_s" in rows else None,
-        "in_several_splits": {
-            title: int((split.groupby(rows[name]).nunique() > 1).sum())
-            for name, title in (("speaker_id", "speakers"), ("place", "places"))
-            if name in rows and rows[name].notna().all()
-        },
-        "credits": credits_of(rows),
-    }
 
 
 def _stored_configs(repository: Repository) -> dict[str, Any]:

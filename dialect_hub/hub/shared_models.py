@@ -59,8 +59,10 @@ class SharedModel:
 
     def credit(self, credit: str | None, license: str | None) -> None:
         """Fill in the credit and the licence of data that stated none."""
-        evaluation = self.config["evaluation"] or {"data": {}}
-        for facts in (self.config["training"], evaluation["data"]):
+        described = [self.config]
+        if self.kind is DIALECT_MODEL:
+            described = [self.config["training"], (self.config["evaluation"] or {}).get("data", {})]
+        for facts in described:
             facts["credits"] = distinct(
                 {
                     "credit": entry.get("credit") or credit,
