@@ -5,6 +5,7 @@ in one step, and changes the key under which ``datasets`` caches the folder.
 """
 
 import contextlib
+import glob
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -52,9 +53,12 @@ def stored_files(folder: Path) -> dict[str, Path]:
 
 def open_stored(folder: Path) -> "DatasetDict":
     """A stored dataset as ``load_dataset`` gives it."""
-    from datasets import load_dataset
+    from datasets import DatasetDict
 
-    return load_dataset(str(folder.resolve()))
+    files = stored_files(folder.resolve())  # datasets reads a path as a pattern
+    return DatasetDict.from_parquet(
+        {split: glob.escape(str(path)) for split, path in files.items()}
+    )
 
 
 def dataset_output(folder: Path) -> OutputFolder:

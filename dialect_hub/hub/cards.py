@@ -11,7 +11,7 @@ import jinja2
 import yaml
 
 NOTES = "<!-- A push rewrites the text above this line, and keeps what you add below it. -->"
-_ALWAYS_OURS = ("model-index", "license_name", "license_link", "models")
+_ALWAYS_OURS = ("model-index", "license_name", "license_link")
 
 # An underscore between letters is not emphasis. A colon, an at sign or "www." could make a link.
 _MARKUP = r"[\\`*\[\]<>&|#~$@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\."

@@ -55,7 +55,11 @@ class OutputFolder:
         self.work.mkdir(exist_ok=True)
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, failed: object, *_: object) -> None:
+        with contextlib.suppress(OSError):
+            for path in list(self.work.iterdir()) if failed else []:
+                if path.suffix != ".journal":  # progress that the next run takes up
+                    path.unlink()
         self._lock.release()
 
     def add(self, draft: Path, subfolder: str = "") -> str:

@@ -129,7 +129,7 @@ def _card(configs: dict[str, Any], repository: Repository) -> str:
         header["configs"] += [
             {key: value for key, value in entry.items() if key != "default"}
             for entry in listed
-            if entry["config_name"] not in configs
+            if isinstance(entry, dict) and entry.get("config_name") not in configs
         ]
     return cards.render(
         "shared_dataset",
