@@ -1,4 +1,7 @@
+import json
 import re
+import runpy
+import shlex
 import subprocess
 from pathlib import Path
 
@@ -6,12 +9,14 @@ import numpy as np
 import pandas as pd
 import pytest
 import stress_builders as made
-from builders import command, run_recipe
+from builders import command
 from hypothesis import given
 from hypothesis import strategies as st
 from stress_builders import conllu, nfc, nfd, plain
+from typer.testing import CliRunner
 
 from dialect_hub import DialectHubError, stress
+from dialect_hub.cli.commands import app
 from dialect_hub.hub.cards import read_header
 from dialect_hub.stress import STRESS_MODEL, StressMarker
 from dialect_hub.stress.evaluation import family_folds, score
@@ -19,7 +24,8 @@ from dialect_hub.stress.lexicons import read_lexicon
 from dialect_hub.stress.paper import LEARNERS, PaperMethod
 from dialect_hub.stress.paper.attributes import Attributes
 
-STORED = Path(__file__).parent / "stored" / "stress-v1"
+ROOT = Path(__file__).parents[1]
+STORED = ROOT / "tests" / "stored" / "stress-v1"
 UNSEEN = made.entries(160)[4 * 120 :]
 
 
@@ -218,10 +224,31 @@ def test_the_command_keeps_line_ends_and_imports_no_torch():
     assert not re.search(rb"\| +torch$", done.stderr, re.MULTILINE)
 
 
-def test_the_recipe_prints_the_table_and_draws_the_learners(tmp_path):
+def test_the_manuals_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    made.unimorph(tmp_path / "slv.tsv", 20)
+    (tmp_path / "tagged.conllu").write_text(conllu(("zume", "NOUN", "Ncfsg", "_")), "utf-8")
+    manual, printed = (ROOT / "docs" / "stress.md").read_text("utf-8"), []
+    for line in re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1].splitlines():
+        piped, _, line = line.rpartition("|")
+        arguments = shlex.split(line, comments=True)[1:]
+        done = CliRunner().invoke(app, arguments, " ".join(shlex.split(piped)[1:]))
+        assert done.exit_code == 0, (line, done.exception)
+        printed.append(done.stdout)
+    _, sentence, tagged, table, figures = printed
+    assert sentence != plain(sentence) == "Moja sestra bere knjigo."
+    assert tagged == conllu(("zumé", "NOUN", "Ncfsg", "_"))
+    assert "without tags" in table
+    assert 0 <= json.loads(figures)["syllable_error"] <= json.loads(figures)["word_error"] <= 1
+    for code in re.findall(r"```python\n(.*?)```", manual, re.DOTALL):
+        exec(code, {})
+
+
+def test_the_recipe_prints_the_table_and_draws_the_learners(tmp_path, monkeypatch, capsys):
     lexicon = made.unimorph(tmp_path / "made-up.tsv", 30)
-    done = run_recipe("slovene_stress.py", lexicon, "--out", tmp_path / "out", "--learner", "c4.5")
-    assert re.search(r"A +E +I +O +U +Syllable +Word", done.stdout)
+    monkeypatch.setattr("sys.argv", ["", str(lexicon), f"--out={tmp_path}/out", "--learner=c4.5"])
+    runpy.run_path(ROOT / "recipes" / "slovene_stress.py")["main"]()
+    assert re.search(r"A +E +I +O +U +Syllable +Word", capsys.readouterr().out)
     table = pd.read_csv(tmp_path / "out" / "results.csv")
     assert table["attributes"].tolist()[:4] == ["context", "word", "morphology", "tags given"]
     assert (tmp_path / "out" / "learners.png").read_bytes().startswith(b"\x89PNG")

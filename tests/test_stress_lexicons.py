@@ -42,6 +42,7 @@ def test_a_lexicon_is_a_dataset_that_reads_back_the_same(tmp_path):
         UNIMORPH.upper().encode(),
         UNIMORPH.replace("\n", "\r\n\r\n").encode("utf-8-sig"),
         UNIMORPH.encode("utf-16"),
+        UNIMORPH.replace("\n", "\tchecked\n").encode(),
         UNIMORPH.replace("\t", ",").encode(),
         UNIMORPH.replace("\t", ";").encode(),
         UNIMORPH.replace("\t", "  ").encode(),
@@ -50,7 +51,7 @@ def test_a_lexicon_is_a_dataset_that_reads_back_the_same(tmp_path):
         f"Lexicon\t\t\nLemma\tForm\tTags\n{UNIMORPH}".encode(),
         "".join(f'"{row[2]}";{row[1]};{row[0]}\n' for row in ROWS).encode(),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_table_reads_alike_however_it_was_saved(tmp_path, content):
     (tmp_path / "saved.txt").write_bytes(content)

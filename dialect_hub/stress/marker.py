@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -46,7 +46,7 @@ class StressMarker:
     language: Language
     known: KnownWords
     guesser: Guesser
-    about: dict[str, Any] = field(default_factory=dict)
+    about: dict[str, Any]
 
     @classmethod
     def from_pretrained(

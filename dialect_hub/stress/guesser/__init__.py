@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from dialect_hub.stress.guesser import linear, network
 from dialect_hub.stress.guesser.batches import Examples, draw
@@ -70,9 +69,7 @@ class Guesser:
             slice((TEMPLATES - TAGGED) * (size + 1), TEMPLATES * (size + 1)),
         )
         inputs = _inputs(inputs.transpose(1, 0, 2), words)
-        with threadpool_limits(
-            1
-        ):  # the products are small, and the result must not vary with cores
+        with network.one_thread():
             batches = draw(examples, families, linear.BATCH_WORDS, random)
             weights = linear.fit_weights(batches, features, size, random).astype(np.float16)
             batches = draw(examples, families, network.BATCH_WORDS, random)
@@ -119,8 +116,8 @@ class Guesser:
             (np.ones(features.size, np.float32), features.ravel(), starts),
             (len(features), len(weights)),
         )
-        inputs = _inputs(evidence.take(features, axis=0), words).astype(np.float32)
-        scores = (matrix @ weights + network.forward(self.layers, inputs)[0]) * _CONFIDENCE
+        rated = network.rate(self.layers, _inputs(evidence.take(features, axis=0), words))
+        scores = (matrix @ weights + rated) * _CONFIDENCE
         return scores.reshape(len(scores), 2, -1) + _barred(words, self.allowed)[:, None]
 
 

@@ -1,9 +1,12 @@
 """The second scorer: one hidden layer, which learns how far to trust each template's evidence."""
 
+import functools
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import ThreadpoolController
 
 from dialect_hub.stress.guesser.batches import Batch, Examples, keep
 from dialect_hub.stress.guesser.evidence import SCALE, Evidence
@@ -13,7 +16,16 @@ Layers = list[NDArray[np.float32]]
 """The hidden layer's weights and biases, then the output's."""
 
 BATCH_WORDS, HIDDEN = 64, 256
+_ROWS_AT_ONCE = 512
 _RATE, _DECAY, _INPUT_DROPOUT, _HIDDEN_DROPOUT = 3e-3, 0.5, 0.1875, 0.5
+
+
+_controller = functools.cache(ThreadpoolController)
+
+
+def one_thread() -> Any:
+    """A context for these products, which are so small that a busy second core slows them."""
+    return _controller().limit(limits=1, user_api="blas")
 
 
 def forward(layers: Layers, inputs: Floats, mask: Floats | None = None) -> tuple[Floats, Floats]:
@@ -24,6 +36,13 @@ def forward(layers: Layers, inputs: Floats, mask: Floats | None = None) -> tuple
     if mask is not None:
         hidden *= mask
     return hidden @ layers[2] + layers[3], hidden
+
+
+def rate(layers: Layers, inputs: Evidence) -> Floats:
+    """The scores, for so few rows at a time that the hidden layer stays in the CPU's cache."""
+    parts = np.array_split(inputs, len(inputs) // _ROWS_AT_ONCE + 1)
+    with one_thread():
+        return np.vstack([forward(layers, part.astype(np.float32))[0] for part in parts])
 
 
 def gradients(layers: Layers, inputs: Floats, mask: Floats, examples: Examples) -> list[Floats]:
@@ -55,13 +74,13 @@ def fit_network(
         dropped = (raw - mean) * (scale / (1 - _INPUT_DROPOUT))
         dropped *= keep(raw.shape, _INPUT_DROPOUT, random)
         mask = keep((len(raw), HIDDEN), _HIDDEN_DROPOUT, random) / np.float32(1 - _HIDDEN_DROPOUT)
-        rate = _RATE * min(0.04 + 10 * batch.progress, 1.1 * (1 - batch.progress))
-        corrected = rate * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
+        pace = _RATE * min(0.04 + 10 * batch.progress, 1.1 * (1 - batch.progress))
+        corrected = pace * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
         found = gradients(layers, dropped, mask, batch.examples)
         for layer, gradient, (first, second) in zip(layers, found, moments, strict=True):
             first += 0.1 * (gradient - first)
             second += 0.001 * (gradient * gradient - second)
-            layer *= 1 - rate * _DECAY
+            layer *= 1 - pace * _DECAY
             layer -= corrected * first / (np.sqrt(second) + 1e-8)
     layers[0] *= scale[:, None]  # the trained network takes its inputs as they are
     layers[1] -= mean @ layers[0]

@@ -24,7 +24,7 @@ _NAMES = {
 _COLUMNS = {name: column for column, names in _NAMES.items() for name in names.split()}
 _SEPARATORS = "\t,;| "
 _SAMPLE = 2000
-_NEVER_STRESS = "\u0306\u0308\u030c"  # in й, ё and č
+_ACCENT = re.compile("(?![\u0306\u0308\u030c])[\u0300-\u036f]")  # not those of й, ё and č
 
 
 def read_lexicon_table(path: Path) -> pd.DataFrame:
@@ -122,16 +122,18 @@ def _guess_columns(grid: pd.DataFrame) -> pd.DataFrame:
     # Some lexicons mark their lemmas too, but those repeat.
     accented = max(words, key=lambda c: (sum(map(_accents, sample[c].unique())), c))
     found = {"accented": grid[accented]}
-    if others := [column for column in words if column != accented]:
-        found["lemma"] = grid[others[:2][-1]]
-    if len(others) > 1:
-        found["form"] = grid[others[0]]
+    for column in words:
+        if column != accented:
+            same = (sample[column].map(_letters) == sample[accented].map(_letters)).mean()
+            found.setdefault("form" if same > 0.9 else "lemma", grid[column])
     if tags:
         found["tags"] = grid[tags[0]].str.cat(grid[tags[1:]], ";") if tags[1:] else grid[tags[0]]
     return pd.DataFrame(found)
 
 
 def _accents(cell: str) -> int:
-    return len(
-        re.findall(f"(?![{_NEVER_STRESS}])[\u0300-\u036f]", unicodedata.normalize("NFD", cell))
-    )
+    return len(_ACCENT.findall(unicodedata.normalize("NFD", cell)))
+
+
+def _letters(cell: str) -> str:
+    return _ACCENT.sub("", unicodedata.normalize("NFD", cell.lower()))
