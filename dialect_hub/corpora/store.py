@@ -91,11 +91,11 @@ def write_dataset(
 
     drafts = write_splits(output.work, map(noted, chunks))
     files = {split: output.add(draft, "data") for split, draft in drafts.items()}
-    contents = dataset_facts(pa.concat_tables(described).to_pandas()) | {"files": files}
+    contents = dataset_facts(pa.concat_tables(described).to_pandas())
     card = cards.render(
         "dataset",
         card_header({"default": files}, contents["credits"], columns),
-        facts=contents | {"columns": [name for name in columns if name != "split"]},
+        facts=contents | {"files": files, "columns": [name for name in columns if name != "split"]},
         credits=contents["credits"],
         columns=columns,
         skipped=len(skipped),
