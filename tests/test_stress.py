@@ -63,6 +63,7 @@ def test_only_marks_are_added(marker):
         "Zúme,\tZÚME\u00a0in  zumé na\r\n«zú\xadme-Zúme» zȗme ni3 je www.zume.si/zume ana@zume.si"
     )
     assert marker.mark(nfd("Šačuma")) == nfd(marker.mark("Šačuma")) == nfd("Šáčuma")
+    assert marker.mark(nfd("한국어 İİ zume")) == nfd(f"한국어 {marker.mark('İİ')} zúme")
     assert marker.mark("") == ""
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dialect_hub.stress.language import Language
-from dialect_hub.stress.words import Ints, Words, classify, code_points
+from dialect_hub.stress.words import EDGE, Ints, Words, classify, code_points
 
 COMBINING, SOFT_HYPHEN = "\u0300-\u036f", "\xad"
 # Control characters stand in for the marks, so that composing leaves them apart from the letters.
@@ -24,7 +24,7 @@ def take_marks(spellings: Sequence[str], language: Language) -> tuple[Words, NDA
     text = unicodedata.normalize("NFD", re.sub(f"[{_STAND_INS}]", "\ufffd", text))
     carriers = re.escape(unicodedata.normalize("NFD", language.nuclei))
     for mark, stand_in in zip(language.marks, _STAND_INS, strict=False):
-        text = re.sub(f"{mark}(?<=[{carriers}{_STAND_INS}].)", stand_in, text)
+        text = re.sub(f"{mark}(?<=[{carriers}{COMBINING}{_STAND_INS}].)", stand_in, text)
     for joiner in language.joiners[1:]:
         text = text.replace(joiner, language.joiners[0])
     points = code_points(unicodedata.normalize("NFC", text))
@@ -45,9 +45,11 @@ def put_marks(
     kinds = words.kinds(patterns)
     stressed = np.flatnonzero(kinds)
     points = code_points("\n".join(["", *spellings, ""]))
-    letters = np.searchsorted(_letters(words.letters), words.at[stressed])
-    # Whatever their case and composition, both spellings have the same number of letters.
-    at, bases = _letters(points)[letters], np.flatnonzero((points < 0x300) | (points > 0x36F))
+    # Whatever its case and composition, a word's nth letter is the nth of its plain form.
+    plain, spelled, word = _letters(words.letters), _letters(points), words.word[stressed]
+    nth = np.searchsorted(plain, words.at[stressed]) - np.searchsorted(plain, words.starts[word])
+    at = spelled[np.flatnonzero(points[spelled] == EDGE)[word] + 1 + nth]
+    bases = np.flatnonzero((points < 0x300) | (points > 0x36F))
     after = bases[np.searchsorted(bases, at) + 1]
     marks = code_points("".join(words.language.marks))[kinds[stressed] - 1]
     if not decomposed:

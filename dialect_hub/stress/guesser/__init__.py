@@ -51,7 +51,8 @@ class Guesser:
         size = max(int(kinds.max()), 1)
         seen = np.zeros((len(words.language.nuclei), size + 1), bool)
         seen[words.vowels, kinds] = True
-        allowed = seen[:, 1:] | ~seen[:, 1:].any(axis=1, keepdims=True) & seen[:, 1:].any(axis=0)
+        allowed = seen[:, 1:].copy()
+        allowed[:, 0] |= ~allowed.any(axis=1)  # a vowel never seen stressed takes the first mark
         may_be_bare = (_unmarkable(words) & (lexicon.patterns == 0)[:, None]).any(axis=0)
         examples = Examples(words.counts, _bare(words, may_be_bare), kinds, _barred(words, allowed))
 
@@ -64,11 +65,8 @@ class Guesser:
             features[number] = codes + sum(map(len, keys))
             keys.append(distinct)
             evidence.append(table)
-        features, tagged = (
-            features.T.copy(),
-            slice((TEMPLATES - TAGGED) * (size + 1), TEMPLATES * (size + 1)),
-        )
-        inputs = _inputs(inputs.transpose(1, 0, 2), words)
+        features, inputs = features.T.copy(), _inputs(inputs.transpose(1, 0, 2), words)
+        tagged = slice((TEMPLATES - TAGGED) * (size + 1), TEMPLATES * (size + 1))
         with network.one_thread():
             batches = draw(examples, families, linear.BATCH_WORDS, random)
             weights = linear.fit_weights(batches, features, size, random).astype(np.float16)
