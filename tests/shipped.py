@@ -3,17 +3,18 @@
 import hashlib
 import itertools
 import uuid
+import zlib
 
 import numpy as np
 from builders import dialect_sound, write_audio
 
-_seeds = itertools.count(1000)
 REGIONS = {"Bern": ("BE", "3000", "Low"), "Zürich": ("ZH", "8400", "High")}
 
 
 def clip(path, sound="Low", seconds=0.6):
     codec = {".flac": "flac", ".mp3": "libmp3lame"}.get(path.suffix)
-    return write_audio(path, dialect_sound(sound, seconds, next(_seeds)), codec=codec)
+    seed = zlib.crc32("/".join(path.parts[-2:]).encode())
+    return write_audio(path, dialect_sound(sound, seconds, seed), codec=codec)
 
 
 def tsv(path, header, rows):
@@ -123,7 +124,7 @@ def callfriend(folder, calls=1, seconds=1):
         {"cf_eng_n": "High", "cf_eng_s": "Low"}.items(), ["train", "devtest", "evltest"]
     ):
         for _ in range(calls):
-            number = next(_seeds)
-            sides = [dialect_sound(sound, seconds, next(_seeds)) for _ in range(2)]
+            number = seed
+            sides = [dialect_sound(sound, seconds, seed) for _ in range(2)]
             sphere(folder / corpus / "data" / split / f"en_{number}.sph", sides)
     return folder

@@ -4,7 +4,7 @@ import pytest
 from builders import phone_rows, tiny_checkpoint
 from sklearn import metrics
 
-from dialect_hub import DialectHubError, evaluate, train, transcribe
+from dialect_hub import DialectHubError, evaluate, push, train, transcribe
 from dialect_hub.evaluation.intervals import speaker_intervals
 
 TEST = phone_rows(first_speaker=10, lean=0.6, seed=1)
@@ -96,3 +96,11 @@ def test_another_recognizers_phones_are_refused(transcriptions, corpus, tmp_path
 def test_one_dialect_is_not_enough():
     with pytest.raises(DialectHubError, match="at least two dialects"):
         train(phone_rows(1))
+
+
+def test_pseudonyms_on_one_side_leave_the_overlap_unchecked(hub):
+    rows = phone_rows().assign(speaker_id=lambda rows: "anna-" + rows["speaker_id"])
+    push(rows, "lab/rows")
+    for trained, tested in ((rows, "lab/rows"), ("lab/rows", rows)):
+        model = train(trained, system="prlm")
+        assert evaluate(model, tested)["speaker_overlap"] == "unchecked"

@@ -22,7 +22,7 @@ from dialect_hub.api.inputs import (
 from dialect_hub.corpora.schema import Reading, label_key, recode
 from dialect_hub.corpora.sources import Data, read_rows, select, take_split
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.evaluation.speakers import SeenSpeakers
+from dialect_hub.evaluation.speakers import has_pseudonyms
 from dialect_hub.evaluation.summary import list_speakers, summarize
 from dialect_hub.evaluation.trials import (
     DEFAULT_JOINS,
@@ -32,6 +32,7 @@ from dialect_hub.evaluation.trials import (
     run_trials,
 )
 from dialect_hub.hub.model_cards import describe_rows
+from dialect_hub.hub.models import Model
 from dialect_hub.systems.joining import Numbers
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,7 @@ def evaluate(
     reading = Reading.of(columns, audio_roots)
     rows = take_split(select(read_rows(data, reading), where), split, ["test", "validation"])
     rows = labelled(rows, reading)
-    overlap = _check_speakers(model.model.speakers, rows, allow_seen_speakers)
+    overlap = _check_speakers(model.model, rows, allow_seen_speakers)
     further = [read_rows(table, Reading.of(columns, ())) for table in also]
     rows, dialects, truth = evaluation_inputs(rows, further, model, reading)
     trials = run_trials(model.system, rows, truth, joins)
@@ -118,17 +119,22 @@ def _figures(trials: dict[str, Trials], rows: pd.DataFrame, dialects: list[str])
 
 
 _OVERLAP_NOTES = {
-    "unchecked": "Speaker overlap could not be checked: training or test rows lack speaker ids.",
+    "unchecked": (
+        "Speaker overlap could not be checked: the model or the test rows lack speaker ids, "
+        "or only one of them has pseudonyms."
+    ),
     "allowed": "The model trained on some of these speakers, so these figures flatter it.",
 }
 
 
-def _check_speakers(seen: SeenSpeakers, rows: pd.DataFrame, allow: bool) -> str:
+def _check_speakers(model: Model, rows: pd.DataFrame, allow: bool) -> str:
     if "speaker_id" not in rows:
         return "unchecked"
-    speakers = rows["speaker_id"].dropna().unique()
+    seen, speakers = model.speakers, rows["speaker_id"].dropna().unique()
     if not (shared := seen.among(speakers)):
-        return "none" if seen.complete and rows["speaker_id"].notna().all() else "unchecked"
+        alike = has_pseudonyms(rows) == model.training.get("pseudonyms", False)
+        comparable = alike and seen.complete and rows["speaker_id"].notna().all()
+        return "none" if comparable else "unchecked"
     if allow:
         return "allowed"
     raise DialectHubError(

@@ -14,6 +14,7 @@ from dialect_hub.corpora.regions.geonames import with_coordinates
 from dialect_hub.corpora.schema import Reading
 from dialect_hub.corpora.sources import Data, read_rows, select
 from dialect_hub.errors import DialectHubError
+from dialect_hub.evaluation.speakers import has_pseudonyms
 from dialect_hub.evaluation.trials import run_trials
 from dialect_hub.experiments.held_out import Bench
 from dialect_hub.experiments.results import read_results
@@ -173,12 +174,13 @@ class _Study:
 
     def _unseen(self, rows: pd.DataFrame, model: DialectIdentifier) -> pd.DataFrame:
         seen = model.model.speakers
-        if "speaker_id" in rows and seen.hashes:
+        alike = has_pseudonyms(rows) == model.model.training.get("pseudonyms", False)
+        if "speaker_id" in rows and seen.hashes and alike:
             known = rows["speaker_id"].isin(seen.among(rows["speaker_id"].dropna().unique()))
             if self._is_split and not known.all():
                 return self._reading.drop(rows, known, "test speakers that the model trained on")
             return rows[~known]
-        self.notes.append("Without speaker ids, test speakers may also be training speakers.")
+        self.notes.append("Speaker ids do not show whether the model trained on these speakers.")
         # Unsplit rows that are as many as the model's, dialect by dialect, are its own.
         counts = rows["dialect"].value_counts().to_dict()
         return rows[:0] if not self._is_split and counts == model.model.rows_by_dialect else rows

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+PSEUDONYM = r"0[0-9a-f]{16}"
+"""What ``push`` puts in place of an id that may be a name."""
+
 
 @dataclass(frozen=True)
 class SeenSpeakers:
@@ -31,6 +34,13 @@ class SeenSpeakers:
         """Those of the ids that were seen."""
         hashes = set(self.hashes)
         return [speaker for speaker in speakers if _hash(self.salt, speaker) in hashes]
+
+
+def has_pseudonyms(rows: pd.DataFrame) -> bool:
+    """Whether some speakers may go by other ids elsewhere."""
+    if "speaker_id" not in rows:
+        return False
+    return bool(rows["speaker_id"].drop_duplicates().astype("str").str.fullmatch(PSEUDONYM).any())
 
 
 def _hash(salt: str, speaker: str) -> str:

@@ -60,6 +60,12 @@ class OutputFolder:
             for path in list(self.work.iterdir()) if failed else []:
                 if path.suffix != ".journal":  # progress that the next run takes up
                     path.unlink()
+            # An empty folder should not stay marked as ours: the user may put other files there.
+            if failed and {path.name for path in self.path.iterdir()} <= {
+                *_HARMLESS,
+                self.work.name,
+            }:
+                self.work.rmdir()
         self._lock.release()
 
     def add(self, draft: Path, subfolder: str = "") -> str:

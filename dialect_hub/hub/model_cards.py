@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from dialect_hub.evaluation.speakers import has_pseudonyms
 from dialect_hub.evaluation.trials import level_name
 from dialect_hub.hub import HUB_ID, cards, is_local
 from dialect_hub.hub.credits import credits_of, distinct, license_header
@@ -28,6 +29,7 @@ def describe_rows(rows: pd.DataFrame, where: Sequence[str] = ()) -> dict[str, An
         ],
         "rows": len(rows),
         "speakers": int(rows["speaker_id"].nunique()) if "speaker_id" in rows else 0,
+        "pseudonyms": has_pseudonyms(rows),
         "credits": credits_of(rows),
     }
 

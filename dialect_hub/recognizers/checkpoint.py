@@ -147,14 +147,15 @@ def _points_elsewhere(folder: Path, config: dict[str, Any]) -> bool:
 
 
 def _download(repo_id: str, revision: str | None, kinds: Sequence[str] = _WEIGHTS) -> Path:
-    from httpx2 import HTTPError
-    from huggingface_hub import snapshot_download
     from huggingface_hub.constants import HF_HUB_CACHE
 
     # A commit never changes, so one that is in the cache needs no word with the Hub.
     cached = Path(HF_HUB_CACHE, f"models--{repo_id.replace('/', '--')}", "snapshots")
     if revision and re.fullmatch("[0-9a-f]{40}", revision) and _is_complete(cached / revision):
         return cached / revision
+    from httpx2 import HTTPError
+    from huggingface_hub import snapshot_download
+
     try:
         for weights in kinds:
             folder = Path(
