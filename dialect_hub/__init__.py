@@ -16,11 +16,11 @@ if TYPE_CHECKING:
     from dialect_hub.api.preparation import Preparation, prepare
     from dialect_hub.api.publishing import push
     from dialect_hub.api.reports import report
-    from dialect_hub.api.serving import serve, space
     from dialect_hub.api.sweeping import sweep
     from dialect_hub.api.training import train
     from dialect_hub.api.transcription import transcribe
     from dialect_hub.api.tuning import Tuning, tune
+    from dialect_hub.app.serving import serve, space
     from dialect_hub.errors import AudioError, DialectHubError
     from dialect_hub.experiments.spaces import Range
     from dialect_hub.partition import SpeakerFolds
@@ -44,8 +44,8 @@ _HOMES = {
     "prepare": "api.preparation",
     "push": "api.publishing",
     "report": "api.reports",
-    "serve": "api.serving",
-    "space": "api.serving",
+    "serve": "app.serving",
+    "space": "app.serving",
     "sweep": "api.sweeping",
     "train": "api.training",
     "transcribe": "api.transcription",

@@ -1,12 +1,12 @@
 """Reading text files as people save them, and writing a file whole or not at all."""
 
 import logging
+import os
 import re
 import secrets
 from pathlib import Path
 
 from dialect_hub.errors import DialectHubError
-from dialect_hub.hub.folders import settle
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +36,13 @@ def read_lines(path: Path, unicode_only: bool = False) -> list[str]:
         raise DialectHubError(f"{path} is larger than 2 GiB. Split it, or save it as Parquet.")
     text = decode_text(path.read_bytes(), path, unicode_only)
     return (re.sub(r"\r+\n|\r", "\n", text) if "\r" in text else text).split("\n")
+
+
+def settle(draft: Path, path: Path) -> None:
+    """Rename a file once its content is on the disk."""
+    with draft.open("r+b") as file:
+        os.fsync(file.fileno())
+    os.replace(draft, path)
 
 
 def write_file(path: Path, content: str | bytes) -> None:

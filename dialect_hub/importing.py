@@ -1,6 +1,7 @@
 """Importing a library without the heavy one that it would pull in and never use."""
 
 import contextlib
+import importlib
 import sys
 from collections.abc import Iterator
 
@@ -16,3 +17,9 @@ def hidden(module: str) -> Iterator[None]:
         yield
     finally:
         del sys.modules[module]
+
+
+def import_evaluate() -> None:
+    """Import ``evaluate`` without transformers, for a process that never needs its pipelines."""
+    with hidden("transformers"):
+        importlib.import_module("evaluate")

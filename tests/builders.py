@@ -3,6 +3,7 @@
 import functools
 import itertools
 import json
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -171,6 +172,12 @@ def phone_rows(dialects=3, speakers=6, rows=10, first_speaker=0, lean=2.0, seed=
         name = f"d{dialect}-s{speaker + first_speaker}"
         records.append((name, f"dialect{dialect}", " ".join(phones)))
     return pd.DataFrame(records, columns=["speaker_id", "dialect", "phones"])
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
 
 
 def command(*arguments):

@@ -120,11 +120,12 @@ def sphere(path, channels, coding="ulaw"):
 
 
 def callfriend(folder, calls=1, seconds=1):
+    numbers = itertools.count(1000)
     for (corpus, sound), split in itertools.product(
         {"cf_eng_n": "High", "cf_eng_s": "Low"}.items(), ["train", "devtest", "evltest"]
     ):
         for _ in range(calls):
-            number = seed
-            sides = [dialect_sound(sound, seconds, seed) for _ in range(2)]
+            number = next(numbers)
+            sides = [dialect_sound(sound, seconds, next(numbers)) for _ in range(2)]
             sphere(folder / corpus / "data" / split / f"en_{number}.sph", sides)
     return folder

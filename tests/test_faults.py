@@ -10,7 +10,7 @@ import sys
 
 import pandas as pd
 import pytest
-from builders import phone_rows, run_cli, speech, write_audio
+from builders import free_port, phone_rows, run_cli, speech, write_audio
 
 import dialect_hub
 from dialect_hub import DialectHubError
@@ -101,14 +101,11 @@ def test_a_full_disk_leaves_the_old_result_and_no_drafts(rewriting):
 def test_a_run_resumes_after_one_of_two_processes_dies(
     corpus, checkpoint, transcriptions, tmp_path
 ):
-    with socket.socket() as free:
-        free.bind(("127.0.0.1", 0))
-        port = str(free.getsockname()[1])
     team = {
         "WORLD_SIZE": "2",
         "LOCAL_WORLD_SIZE": "2",
         "MASTER_ADDR": "127.0.0.1",
-        "MASTER_PORT": port,
+        "MASTER_PORT": str(free_port()),
     }
     dying = "import os, dialect_hub.recognizers.run.corpus as c; c._work = lambda *_: os._exit(9);"
     arguments = [

@@ -14,8 +14,8 @@ from huggingface_hub import ModelCard
 from sklearn.linear_model import LogisticRegression
 
 from dialect_hub import DialectHubError, DialectIdentifier, train
-from dialect_hub.hub import folders, values
 from dialect_hub.hub.estimators import unpack
+from dialect_hub.storage import folders, values
 
 STORED = Path(__file__).parent / "stored"
 

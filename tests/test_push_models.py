@@ -16,9 +16,9 @@ from test_systems import CASES, full_rows
 
 from dialect_hub import DialectHubError, DialectIdentifier, evaluate, push, train
 from dialect_hub.evaluation.speakers import SeenSpeakers
-from dialect_hub.hub import model_folders
 from dialect_hub.hub.models import Model
 from dialect_hub.recognizers.checkpoint import Checkpoint
+from dialect_hub.storage import model_folders
 from dialect_hub.systems import make_system
 
 ID = "lab/dialects"

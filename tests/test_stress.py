@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 
 from dialect_hub import DialectHubError, stress
 from dialect_hub.cli.commands import app
-from dialect_hub.hub.cards import read_header
+from dialect_hub.storage.cards import read_header
 from dialect_hub.stress import STRESS_MODEL, StressMarker
 from dialect_hub.stress.evaluation import family_folds, score
 from dialect_hub.stress.lexicons import read_lexicon

@@ -109,6 +109,7 @@ def test_an_interrupted_run_resumes_inside_a_recording(folder, checkpoint, tmp_p
     expected = content(transcribe(folder, tmp_path / "whole", Counting(checkpoint)))
     with pytest.raises(KeyboardInterrupt):
         transcribe(folder, tmp_path / "out", Counting(checkpoint, stop_after))
+    (tmp_path / "out/.unfinished-dataset").mkdir(exist_ok=True)
     (tmp_path / "out/.unfinished-dataset/torn.journal").write_bytes(b"PAR1")
     rest = Counting(checkpoint)
     assert content(transcribe(folder, tmp_path / "out", rest)) == expected

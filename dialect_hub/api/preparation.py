@@ -32,7 +32,7 @@ from dialect_hub.corpora.store import (
     write_dataset,
 )
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.hub.credits import with_given_credit
+from dialect_hub.storage.credits import with_given_credit
 
 if TYPE_CHECKING:
     from datasets import DatasetDict

@@ -12,12 +12,12 @@ from dialect_hub.api.inputs import provenance_of
 from dialect_hub.corpora.schema import Reading
 from dialect_hub.corpora.sources import read_rows, select
 from dialect_hub.errors import DialectHubError
-from dialect_hub.hub import is_local
-from dialect_hub.hub.credits import with_given_credit
-from dialect_hub.hub.model_folders import find_folder, model_file, read_config
 from dialect_hub.hub.shared_datasets import MANIFEST, push_rows
 from dialect_hub.hub.shared_models import SharedModel, public_names
 from dialect_hub.hub.uploads import Repository, Upload
+from dialect_hub.storage import is_local
+from dialect_hub.storage.credits import with_given_credit
+from dialect_hub.storage.model_folders import find_folder, model_file, read_config
 from dialect_hub.stress import STRESS_MODEL, StressMarker
 
 log = logging.getLogger(__name__)

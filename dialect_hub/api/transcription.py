@@ -8,10 +8,10 @@ from dialect_hub.corpora.paths import require_audio
 from dialect_hub.corpora.schema import Reading
 from dialect_hub.corpora.sources import Data, read_rows, select
 from dialect_hub.corpora.store import dataset_output, open_stored, refuse_overwriting
-from dialect_hub.hub.credits import with_given_credit
 from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER
 from dialect_hub.recognizers.recognizer import Recognizer
 from dialect_hub.recognizers.run import transcribe_rows
+from dialect_hub.storage.credits import with_given_credit
 
 if TYPE_CHECKING:
     from datasets import DatasetDict

@@ -8,12 +8,12 @@ from pathlib import Path
 
 from dialect_hub.app.wheel import WHEEL_NAME, build_wheel, installed
 from dialect_hub.files import write_file
-from dialect_hub.hub import cards
-from dialect_hub.hub.folders import OutputFolder
-from dialect_hub.hub.model_folders import read_config
 from dialect_hub.hub.shared_models import SharedModel
 from dialect_hub.hub.uploads import Files
 from dialect_hub.recognizers.checkpoint import SPHINX
+from dialect_hub.storage import cards
+from dialect_hub.storage.folders import OutputFolder
+from dialect_hub.storage.model_folders import read_config
 
 MARK = "model/config.json"
 REPLACED = r"model/model-\w+\.skops|dialect_hub-.*\.whl"

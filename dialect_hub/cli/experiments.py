@@ -15,7 +15,7 @@ from dialect_hub.cli.printing import print_table
 from dialect_hub.errors import DialectHubError
 from dialect_hub.experiments.results import best_rows, is_sweep
 from dialect_hub.experiments.spaces import Range, Space
-from dialect_hub.hub.model_folders import read_config
+from dialect_hub.storage.model_folders import read_config
 from dialect_hub.systems import make_system
 
 _SHOWN = 10

@@ -25,10 +25,10 @@ from dialect_hub.corpora.schema import (
 )
 from dialect_hub.corpora.tables.arrow import from_arrow
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.hub import HUB_ID, cards
-from dialect_hub.hub.credits import stated_in, with_credit
-from dialect_hub.hub.dataset_cards import FORMAT_VERSION
-from dialect_hub.hub.folders import check_format
+from dialect_hub.storage import HUB_ID, cards
+from dialect_hub.storage.credits import stated_in, with_credit
+from dialect_hub.storage.dataset_cards import FORMAT_VERSION
+from dialect_hub.storage.folders import check_format
 
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
@@ -142,7 +142,7 @@ def _from_hub(name: str, reading: Reading) -> pd.DataFrame:
     import datasets
     from huggingface_hub import hf_hub_download
 
-    from dialect_hub.hub.downloads import HUB_ERRORS
+    from dialect_hub.storage.downloads import HUB_ERRORS
 
     repo_id, revision, config = found.groups()
     try:

@@ -17,9 +17,9 @@ import pyarrow.parquet as pq
 
 from dialect_hub.corpora.schema import in_split_order
 from dialect_hub.errors import DialectHubError
-from dialect_hub.hub import cards
-from dialect_hub.hub.dataset_cards import DESCRIBED, FORMAT_VERSION, card_header, dataset_facts
-from dialect_hub.hub.folders import OutputFolder, check_format
+from dialect_hub.storage import cards
+from dialect_hub.storage.dataset_cards import DESCRIBED, FORMAT_VERSION, card_header, dataset_facts
+from dialect_hub.storage.folders import OutputFolder, check_format
 
 if TYPE_CHECKING:
     from datasets import DatasetDict

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-PSEUDONYM = r"0[0-9a-f]{16}"
-"""What ``push`` puts in place of an id that may be a name."""
+PSEUDONYM = "p-"
+"""With 16 hex digits after it, what ``push`` puts in place of an id that may be a name."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,8 @@ def has_pseudonyms(rows: pd.DataFrame) -> bool:
     """Whether some speakers may go by other ids elsewhere."""
     if "speaker_id" not in rows:
         return False
-    return bool(rows["speaker_id"].drop_duplicates().astype("str").str.fullmatch(PSEUDONYM).any())
+    speakers = rows["speaker_id"].drop_duplicates().astype("str")
+    return bool(speakers.str.fullmatch(PSEUDONYM + "[0-9a-f]{16}").any())
 
 
 def _hash(salt: str, speaker: str) -> str:

@@ -12,8 +12,8 @@ from dialect_hub.errors import DialectHubError
 from dialect_hub.evaluation.intervals import macro_f1, speaker_intervals
 from dialect_hub.evaluation.trials import Trials
 from dialect_hub.files import write_file
-from dialect_hub.hub.folders import OutputFolder, check_format
 from dialect_hub.spreadsheets import spreadsheet_text
+from dialect_hub.storage.folders import OutputFolder, check_format
 
 FORMAT_VERSION = 1
 MEASURES = (

@@ -1,11 +1,1 @@
-"""What is stored and shared: output folders, model files, cards and Hub repositories."""
-
-import re
-
-HUB_ID = r"\w[\w.-]*/[\w.-]+"
-"""The pattern of a repository's id, ``owner/name``."""
-
-
-def is_local(recognizer: str) -> bool:
-    """Whether a recognizer's stored name stands for a folder, which others do not have."""
-    return recognizer != "pocketsphinx" and not re.fullmatch(HUB_ID, recognizer)
+"""Dialect models as files, and pushing them and datasets to the Hub."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from dialect_hub.hub.shapes import check_system
-from dialect_hub.hub.values import dump_values, load_values
+from dialect_hub.storage.values import dump_values, load_values
 from dialect_hub.systems import SYSTEMS, System
 
 

@@ -8,9 +8,9 @@ import pandas as pd
 
 from dialect_hub.evaluation.speakers import has_pseudonyms
 from dialect_hub.evaluation.trials import level_name
-from dialect_hub.hub import HUB_ID, cards, is_local
-from dialect_hub.hub.credits import credits_of, distinct, license_header
-from dialect_hub.hub.model_folders import THIS_FOLDER, Config
+from dialect_hub.storage import HUB_ID, cards, is_local
+from dialect_hub.storage.credits import credits_of, distinct, license_header
+from dialect_hub.storage.model_folders import THIS_FOLDER, Config
 
 _FIGURES = ("n", "macro_f1", "macro_f1_interval", "accuracy", "confusion_matrix")
 

@@ -8,8 +8,8 @@ from typing import Any
 from dialect_hub.evaluation.speakers import SeenSpeakers
 from dialect_hub.hub.estimators import pack, unpack
 from dialect_hub.hub.model_cards import evaluation_facts, render_card
-from dialect_hub.hub.model_folders import THIS_FOLDER, Config, ModelKind
 from dialect_hub.recognizers.recognizer import Provenance
+from dialect_hub.storage.model_folders import THIS_FOLDER, Config, ModelKind
 from dialect_hub.systems import System
 
 DIALECT_MODEL = ModelKind("dialect-hub-model", 1, "dialect-hub train", render_card)

@@ -17,8 +17,9 @@ from huggingface_hub import get_token
 from dialect_hub.corpora.columns import PROVENANCE, find_column
 from dialect_hub.corpora.schema import recode, strings
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.hub.credits import CREDIT_COLUMNS
-from dialect_hub.hub.folders import settle
+from dialect_hub.evaluation.speakers import PSEUDONYM
+from dialect_hub.files import settle
+from dialect_hub.storage.credits import CREDIT_COLUMNS
 
 IDS = ("id", "recording_id", "speaker_id")
 _SHARED = (
@@ -118,7 +119,8 @@ def _pseudonyms(ids: "pd.Series[str]") -> "pd.Series[str]":
     """A keyed hash: it agrees from push to push, and cannot be guessed."""
     key = _secret_key()
     return recode(
-        ids, lambda id_: hashlib.blake2b(id_.encode(), key=key, digest_size=8).hexdigest()
+        ids,
+        lambda id_: PSEUDONYM + hashlib.blake2b(id_.encode(), key=key, digest_size=8).hexdigest(),
     )
 
 

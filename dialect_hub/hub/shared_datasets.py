@@ -19,15 +19,15 @@ import pyarrow.parquet as pq
 from dialect_hub.corpora.columns import PROVENANCE
 from dialect_hub.corpora.store import in_chunks, write_splits
 from dialect_hub.errors import DialectHubError
-from dialect_hub.hub import cards
-from dialect_hub.hub.credits import distinct
-from dialect_hub.hub.dataset_cards import FORMAT_VERSION, card_header, dataset_facts
 from dialect_hub.hub.embedding import with_embedded_audio
-from dialect_hub.hub.folders import check_format, content_hash
 from dialect_hub.hub.privacy import refuse_leaks, share
 from dialect_hub.hub.uploads import Files, Repository, Upload
 from dialect_hub.recognizers.checkpoint import SHORT_NAMES
 from dialect_hub.recognizers.recognizer import Provenance
+from dialect_hub.storage import cards
+from dialect_hub.storage.credits import distinct
+from dialect_hub.storage.dataset_cards import FORMAT_VERSION, card_header, dataset_facts
+from dialect_hub.storage.folders import check_format, content_hash
 
 MANIFEST = "dialect_hub.json"
 _REMEDY = "Remove it, or leave that column out."

@@ -9,14 +9,14 @@ from pathlib import Path
 import pandas as pd
 
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.hub import is_local
-from dialect_hub.hub.credits import distinct
-from dialect_hub.hub.model_folders import Config, ModelKind, model_file, read_config
 from dialect_hub.hub.models import DIALECT_MODEL, load_model
 from dialect_hub.hub.privacy import refuse_leaks
 from dialect_hub.hub.uploads import Files
 from dialect_hub.recognizers.checkpoint import UNPUBLISHED, Checkpoint
 from dialect_hub.recognizers.recognizer import Provenance
+from dialect_hub.storage import is_local
+from dialect_hub.storage.credits import distinct
+from dialect_hub.storage.model_folders import Config, ModelKind, model_file, read_config
 
 log = logging.getLogger(__name__)
 

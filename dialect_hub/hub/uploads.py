@@ -12,8 +12,8 @@ from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.hub import HUB_ID, cards
-from dialect_hub.hub.downloads import HUB_ERRORS, download, explain
+from dialect_hub.storage import HUB_ID, cards
+from dialect_hub.storage.downloads import HUB_ERRORS, download, explain
 
 log = logging.getLogger(__name__)
 

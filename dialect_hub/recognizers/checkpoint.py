@@ -11,8 +11,8 @@ import xxhash
 
 from dialect_hub.cache import cache_folder, file_state
 from dialect_hub.errors import DialectHubError
-from dialect_hub.hub import HUB_ID
-from dialect_hub.hub.folders import content_hash
+from dialect_hub.storage import HUB_ID
+from dialect_hub.storage.folders import content_hash
 
 SHORT_NAMES = {
     "multipa": "ctaguchi/wav2vec2-large-xlsr-japlmthufielta-ipa1000-ns",

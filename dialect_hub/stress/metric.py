@@ -6,18 +6,15 @@ import datasets
 import evaluate
 import numpy as np
 
-from dialect_hub.cache import cache_folder
+from dialect_hub.evaluation.metric import LocalMetric
 from dialect_hub.stress.words import code_points
 
 
-class StressMetric(evaluate.Metric):  # type: ignore[misc]
+class StressMetric(LocalMetric):
     """Scores words given as a digit a syllable: 0, or the number of its stress mark.
 
     ``nuclei`` has the letter of every syllable. ``position_error`` ignores the kind of stress.
     """
-
-    def __init__(self) -> None:
-        super().__init__(keep_in_memory=True, cache_dir=str(cache_folder("evaluate")))
 
     def _info(self) -> Any:
         digits = datasets.Value("string")

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dialect_hub.hub import cards
-from dialect_hub.hub.credits import license_header
-from dialect_hub.hub.model_folders import THIS_FOLDER, Config, ModelKind
 from dialect_hub.hub.shapes import check_array
+from dialect_hub.storage import cards
+from dialect_hub.storage.credits import license_header
+from dialect_hub.storage.model_folders import THIS_FOLDER, Config, ModelKind
 from dialect_hub.stress.guesser import Guesser
 from dialect_hub.stress.guesser.features import TEMPLATES, basics
 from dialect_hub.stress.known import KnownWords

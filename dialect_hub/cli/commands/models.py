@@ -1,6 +1,5 @@
 """The commands that train and use a dialect model."""
 
-import importlib
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +23,7 @@ from dialect_hub.cli.options import (
     Where,
 )
 from dialect_hub.errors import DialectHubError
-from dialect_hub.importing import hidden
+from dialect_hub.importing import import_evaluate
 
 commands = typer.Typer()
 
@@ -114,8 +113,7 @@ def evaluate(
     """Measure a model on speakers that it has not seen."""
     from dialect_hub.cli.printing import named_levels, print_evaluation
 
-    with hidden("transformers"):  # evaluate wants it for pipelines that this process never uses
-        importlib.import_module("evaluate")
+    import_evaluate()
     if card and not Path(model).is_dir():
         raise DialectHubError("--card writes into a model folder, so MODEL must be one.")
     identifier = dialect_hub.DialectIdentifier.from_pretrained(

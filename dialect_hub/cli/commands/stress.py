@@ -1,7 +1,6 @@
 """The commands for word stress."""
 
 import codecs
-import importlib
 import json
 import sys
 from pathlib import Path
@@ -12,7 +11,7 @@ import typer
 from dialect_hub.cli.commands.publishing import Credit, License
 from dialect_hub.cli.options import Json, ModelArgument, Revision
 from dialect_hub.errors import DialectHubError
-from dialect_hub.importing import hidden
+from dialect_hub.importing import import_evaluate
 
 commands = typer.Typer(help="Learn and mark word stress.", no_args_is_help=True)
 
@@ -49,7 +48,7 @@ def train(
     from dialect_hub import stress
 
     if cross_validate:
-        _import_evaluate()
+        import_evaluate()
     stress.train(
         lexicon,
         out,
@@ -81,7 +80,7 @@ def evaluate(
     from dialect_hub import stress
     from dialect_hub.cli.printing import print_table
 
-    _import_evaluate()
+    import_evaluate()
     result = stress.evaluate(
         lexicon, method, attributes, folds=folds, seed=seed, language=language, unchecked=unchecked
     )
@@ -140,8 +139,3 @@ def mark(
     sys.stdout.buffer.write(
         marked.encode("utf-8-sig" if data.startswith(codecs.BOM_UTF8) else "utf-8")
     )
-
-
-def _import_evaluate() -> None:
-    with hidden("transformers"):  # evaluate wants it for pipelines that this process never uses
-        importlib.import_module("evaluate")

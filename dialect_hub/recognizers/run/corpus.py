@@ -25,7 +25,6 @@ from dialect_hub.corpora.store import (
     write_dataset,
 )
 from dialect_hub.errors import DialectHubError
-from dialect_hub.hub.folders import OutputFolder
 from dialect_hub.recognizers.recognizer import Recognizer
 from dialect_hub.recognizers.run.jobs import (
     Clip,
@@ -38,6 +37,7 @@ from dialect_hub.recognizers.run.jobs import (
 )
 from dialect_hub.recognizers.run.journal import PIECES, Journal, JournalWriter
 from dialect_hub.recognizers.team import Team
+from dialect_hub.storage.folders import OutputFolder
 
 log = logging.getLogger(__name__)
 

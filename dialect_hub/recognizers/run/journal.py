@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dialect_hub.corpora.store import ROWS_IN_A_GROUP
-from dialect_hub.hub.folders import settle
+from dialect_hub.files import settle
 from dialect_hub.recognizers.ctc import Transcript
 from dialect_hub.recognizers.run.jobs import Place
 

@@ -10,10 +10,10 @@ from dialect_hub.api.identifier import DialectIdentifier
 from dialect_hub.api.publishing import shared_model
 from dialect_hub.app.space import MARK, REPLACED, space_files, space_output, write_space
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.hub import HUB_ID, is_local
-from dialect_hub.hub.model_folders import find_folder, read_config
 from dialect_hub.hub.uploads import Repository, Upload, is_private
 from dialect_hub.recognizers.checkpoint import SHORT_NAMES
+from dialect_hub.storage import HUB_ID, is_local
+from dialect_hub.storage.model_folders import find_folder, read_config
 from dialect_hub.stress import STRESS_MODEL, StressMarker
 
 if TYPE_CHECKING:

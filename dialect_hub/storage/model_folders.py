@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from dialect_hub.errors import DialectHubError
-from dialect_hub.hub import HUB_ID
-from dialect_hub.hub.folders import OutputFolder, check_format, content_hash
-from dialect_hub.hub.values import MAX_UNPACKED_BYTES, dump_values, load_values
+from dialect_hub.storage import HUB_ID
+from dialect_hub.storage.folders import OutputFolder, check_format, content_hash
+from dialect_hub.storage.values import MAX_UNPACKED_BYTES, dump_values, load_values
 
 Built = TypeVar("Built")
 Config = dict[str, Any]
@@ -85,7 +85,7 @@ def find_folder(name: str | Path, revision: str | None = None) -> Path:
         return folder
     if not re.fullmatch(HUB_ID, name := str(name)) or (folder.parent.is_dir() and not revision):
         raise DialectHubError(f"There is no model folder {name}.")
-    from dialect_hub.hub.downloads import download
+    from dialect_hub.storage.downloads import download
 
     folder = download(name, "config.json", revision, _MAX_CONFIG_BYTES).parent
     if re.fullmatch(_FILE, file := str(read_config(folder).get("file"))):

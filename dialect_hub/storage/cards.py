@@ -71,7 +71,7 @@ def _join(header: Mapping[str, Any], body: str) -> str:
 @functools.cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
-        loader=jinja2.PackageLoader("dialect_hub.hub"),
+        loader=jinja2.PackageLoader("dialect_hub.storage"),
         finalize=_escape,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -1,7 +1,6 @@
 """Writing into a folder so that a reader finds the old content or the new, never a mixture."""
 
 import contextlib
-import os
 import re
 import shutil
 from collections.abc import Callable, Mapping
@@ -11,6 +10,7 @@ import xxhash
 from filelock import FileLock, Timeout
 
 from dialect_hub.errors import DialectHubError
+from dialect_hub.files import settle
 
 _LOCK = ".lock"
 _HARMLESS = (_LOCK, ".DS_Store", ".git", ".gitattributes", ".gitignore", ".gitkeep", "lost+found")
@@ -91,13 +91,6 @@ class OutputFolder:
                 path.unlink()
         with contextlib.suppress(OSError):
             shutil.rmtree(self.work)
-
-
-def settle(draft: Path, path: Path) -> None:
-    """Rename a file once its content is on the disk."""
-    with draft.open("r+b") as file:
-        os.fsync(file.fileno())
-    os.replace(draft, path)
 
 
 def content_hash(*paths: Path) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from dialect_hub.hub.credits import CREDIT_COLUMNS, Credits, credits_of, license_header
+from dialect_hub.storage.credits import CREDIT_COLUMNS, Credits, credits_of, license_header
 
 FORMAT_VERSION = 1
 DESCRIBED = ("id", "split", "dialect", "speaker_id", "place", "duration_s", *CREDIT_COLUMNS)
