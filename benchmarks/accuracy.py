@@ -10,7 +10,8 @@ from common import accents, arguments, timed
 from sklearn.metrics import f1_score
 
 import dialect_hub
-from dialect_hub.api.inputs import beside, with_cepstra, with_speech
+from dialect_hub.api.acoustics import with_cepstra
+from dialect_hub.api.inputs import beside, with_speech
 from dialect_hub.corpora.schema import Reading
 from dialect_hub.evaluation.detection import calibration_error, detection_figures
 from dialect_hub.evaluation.trials import run_trials

@@ -52,9 +52,8 @@ def main():
         ("identify --explain, 10 min", 1, (*ours, "identify", model, long, "--explain")),
         ("identify, 20 lines of text", 5, (*ours, "identify", text_model, lines)),
     ):
-        runs = [measure(*command) for _ in range(repeats)]
-        seconds, memory = statistics.median(run[0] for run in runs), max(run[1] for run in runs)
-        print(f"{name}: {seconds:.2f} s, {memory:.2f} GB", flush=True)
+        seconds = statistics.median(measure(*command)[0] for _ in range(repeats))
+        print(f"{name}: {seconds:.2f} s", flush=True)
     audio, text = map(dialect_hub.DialectIdentifier.from_pretrained, (model, text_model))
     for name, work in (
         ("identify, 10 s", lambda: audio.identify(short)),

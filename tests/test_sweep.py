@@ -14,10 +14,10 @@ from builders import command, phone_rows, run_cli, run_recipe
 import dialect_hub
 from dialect_hub import DialectHubError
 from dialect_hub.experiments.plan import plan_runs, read_config
-from dialect_hub.experiments.results import MEASURES, read_results
+from dialect_hub.experiments.results import MEASURES, best_rows, read_results
 from dialect_hub.experiments.splits import RATIOS, name_splits
 
-GRID = {"system": "thesis", "ngrams": [1, [1, 2]], "train_join": "1-2", "test_join": [1, 5, 50]}
+GRID = {"system": "thesis", "ngrams": [1, "1+2"], "train_join": "1-2", "test_join": [1, 5, 50]}
 
 
 def split_rows():
@@ -122,6 +122,12 @@ def test_a_killed_sweep_resumes_to_the_same_table(tmp_path):
     pd.testing.assert_frame_equal(
         *(t[list(MEASURES)].astype(float) for t in (read_results(out), whole))
     )
+
+
+def test_joins_that_nobody_reaches_give_no_best_setting(tmp_path):
+    table = sweep(tmp_path, test_join=50)
+    assert not table["best"].any() and best_rows(table).empty
+    assert dialect_hub.report(sweep=tmp_path).sections == {}
 
 
 def test_a_failed_run_is_a_row_with_its_error(tmp_path):

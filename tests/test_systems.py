@@ -8,7 +8,8 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from dialect_hub import DialectHubError, states
-from dialect_hub.hub.estimators import dump_system, load_system
+from dialect_hub.hub.estimators import pack, unpack
+from dialect_hub.storage.values import dump_values, load_values
 from dialect_hub.systems import PRESETS, SYSTEMS, make_system
 from dialect_hub.systems.base import has_evidence
 from dialect_hub.systems.joining import first_rows, group_numbers, join_matrix
@@ -96,9 +97,10 @@ def test_a_clone_is_unfitted_and_trains_to_the_same_answers(fitted):
 
 def test_saving_and_loading_change_no_probability(fitted, tmp_path):
     system, _, test = fitted
-    dump_system(system, tmp_path / "model.skops")
+    dump_values(pack(system), tmp_path / "model.skops")
     np.testing.assert_array_equal(
-        load_system(tmp_path / "model.skops").predict_proba(test), system.predict_proba(test)
+        unpack(load_values(tmp_path / "model.skops")).predict_proba(test),
+        system.predict_proba(test),
     )
 
 

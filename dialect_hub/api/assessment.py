@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from dialect_hub.api.acoustics import with_cepstra
 from dialect_hub.api.identifier import DialectIdentifier
 from dialect_hub.api.inputs import (
     Wanted,
@@ -15,7 +16,6 @@ from dialect_hub.api.inputs import (
     labelled,
     phones_column,
     provenance_of,
-    with_cepstra,
     with_phones,
     with_speech,
 )

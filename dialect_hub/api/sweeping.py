@@ -24,7 +24,7 @@ from dialect_hub.experiments.plan import Run, listed, plan_runs, read_config
 from dialect_hub.experiments.results import MEASURES, SweepFolder, mark_best, measure
 from dialect_hub.experiments.tracking import Tracker
 from dialect_hub.recognizers.recognizer import Recognizer
-from dialect_hub.systems import FusionSystem
+from dialect_hub.systems import FusionSystem, System
 from dialect_hub.systems.joining import Numbers
 
 log = logging.getLogger(__name__)
@@ -196,6 +196,8 @@ def _digest(*values: Any) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, bytes):
             return xxhash.xxh3_64_hexdigest(value)
-        return [value.name, value.get_params(deep=False)]
+        return (
+            [value.name, value.get_params(deep=False)] if isinstance(value, System) else repr(value)
+        )
 
     return xxhash.xxh3_64_hexdigest(json.dumps([__version__, values], default=plain).encode())

@@ -107,7 +107,17 @@ def _values(key: str, values: Any) -> list[Any]:
         raise DialectHubError("In a sweep, write train_join or test_join in place of join.")
     if key in ("train_join", "augment"):
         return _numbers(values, key, int(key == "train_join"), ())
+    if key == "ngrams":
+        return [mix for value in listed(values) for mix in _mixes(value)]
     return listed(values)
+
+
+def _mixes(value: Any) -> list[Any]:
+    """As text, "3+4" is one run with both lengths, and "1-6" is six runs."""
+    if not isinstance(value, str):
+        return [value]
+    lengths = _numbers(value.split("+"), "ngrams", 1, ())
+    return [lengths] if "+" in value else lengths
 
 
 def _numbers(values: Any, key: str, least: int, words: tuple[str, ...]) -> list[Any]:

@@ -5,22 +5,10 @@ the format.
 """
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 from dialect_hub.hub.shapes import check_system
-from dialect_hub.storage.values import dump_values, load_values
 from dialect_hub.systems import SYSTEMS, System
-
-
-def dump_system(system: System, path: Path) -> None:
-    """Write a fitted system."""
-    dump_values(pack(system), path)
-
-
-def load_system(path: Path) -> System:
-    """Read a fitted system."""
-    return unpack(load_values(path))
 
 
 def pack(value: Any) -> Any:

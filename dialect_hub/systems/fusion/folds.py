@@ -21,7 +21,7 @@ from dialect_hub.systems.joining import (
 log = logging.getLogger(__name__)
 
 JOINS = (1, 2, 4, 8, 16, 32, 64)
-_ENOUGH_HELD_OUT_ROWS = 60_000
+_ENOUGH_HELD_OUT = ((60_000, 1), (30_000, 200))  # rows and speakers
 _ENOUGH_TRAINING_ROWS = 400_000
 
 
@@ -62,7 +62,10 @@ def held_out_parts(fold: Numbers, labels: Numbers, speakers: Numbers) -> list[Pa
     """Large data needs only the first folds, and only a sample of the other rows to train on."""
     parts = []
     for number in np.unique(fold):
-        if (fold < number).sum() >= _ENOUGH_HELD_OUT_ROWS:
+        heard = speakers[fold < number]
+        if any(
+            len(heard) >= rows and len(set(heard)) >= voices for rows, voices in _ENOUGH_HELD_OUT
+        ):
             break
         train, test = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
         train = train[shard_rows(labels[train], -(-len(train) // _ENOUGH_TRAINING_ROWS))[0]]

@@ -28,7 +28,7 @@ def choose_members(rows: pd.DataFrame) -> list[System]:
     members: list[System] = []
     large: dict[str, Any] = {}
     if len(rows) > _MANY_ROWS:  # a few passes are then enough, and rare n-grams add only size
-        large = {"options": {"max_iter": 4}, "min_count": max(2, len(rows) // _MANY_ROWS)}
+        large = {"options": {"max_iter": 4}, "min_count": 2 * len(rows) // _MANY_ROWS}
     columns = [name for name in transcription_columns(rows) if name in rows]
     if "phone_states" in rows:
         spoken = rows[columns[0]].fillna("") != "" if columns else rows["phone_states"].notna()
