@@ -7,6 +7,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from dialect_hub.corpora.columns import column_key
@@ -47,15 +48,17 @@ def as_text(value: object) -> str:
 
 def tidy(grid: pd.DataFrame, header: Sequence[str]) -> pd.DataFrame:
     """Name a grid of strings. Empty rows, repeats of the header and unnamed empty columns go."""
-    grid = grid.astype("str").apply(lambda column: column.str.strip())
     names = [name.strip() for name in header]
-    filled = grid.notna() & grid.ne("")
-    rows = filled.any(axis=1) & ~grid.eq(names).all(axis=1)
-    columns = [bool(name) or used for name, used in zip(names, filled.any(), strict=True)]
-    grid = grid.where(filled).set_axis(
-        [n or f"column_{i + 1}" for i, n in enumerate(names)], axis=1
-    )
-    grid = grid.loc[rows, columns]
+    columns, filled, repeats = {}, np.zeros(len(grid), bool), np.ones(len(grid), bool)
+    for number, name in enumerate(names):
+        cells = grid.iloc[:, number].astype("str").str.strip()
+        given = cells.str.len() > 0
+        filled, repeats = filled | given, repeats & (cells == name)
+        if name or given.any():
+            columns[number] = cells if given.all() else cells.where(given)
+    grid = pd.DataFrame(columns, grid.index, copy=False)
+    grid.columns = pd.Index([names[number] or f"column_{number + 1}" for number in columns])
+    grid = grid[filled & ~repeats]
     if len(grid) and _FOOTER.fullmatch(" ".join(grid.iloc[-1].dropna())):
         log.warning("Passing over row %d, which is a total or a footer.", grid.index[-1])
         return grid[:-1]

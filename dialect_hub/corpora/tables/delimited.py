@@ -30,20 +30,21 @@ def read_delimited(path: Path, known: frozenset[str], quoting: bool = True) -> p
     """
     lines = read_lines(path)
     start, separator, header = _find_header(lines, known, path)
-    numbers, records = [], []
+    numbers, plain = [], io.BytesIO()
     for number, record in _records(lines, start + 1, separator, len(header), path, quoting):
         numbers.append(number)
-        records.append(record)
+        plain.write(f"{record}\n".encode())
     del lines
     names = [str(column) for column in range(len(header))]
     grid = pd.DataFrame(columns=names)
-    if records:
+    if numbers:
         grid = arrow_csv.read_csv(
-            io.BytesIO("\n".join(records).encode()),
+            pa.BufferReader(plain.getvalue()),
             arrow_csv.ReadOptions(column_names=names, block_size=1 << 24),
             arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
         ).to_pandas()
+    del plain
     return tidy(grid.set_axis(numbers), header)
 
 
@@ -67,7 +68,7 @@ def _records(
     """Yield each row's line number and the row, rewritten where it is not plain CSV already."""
     while index < len(lines):
         line, used = lines[index], 1
-        if '"' in line or line.count(separator) != width - 1:
+        if line and ('"' in line or line.count(separator) != width - 1):
             cells, used = (
                 _cells(lines, index, separator, width, path)
                 if quoting
