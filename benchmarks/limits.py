@@ -86,7 +86,7 @@ def main():
     (audio := work / "audio.csv").write_text(f"file_name\n{recording(work / 'a.wav', 10).name}\n")
     tiny = "--recognizer", args.work / "overhead/tiny"  # as transcription_overhead.py leaves it
     attempt("a recording of 10 hours", 2, 300, "", "transcribe", audio, *out, *tiny)
-    attempt("a table of 2 GiB", 20, 600, "", "prepare", table(rows, 8, 600, (2 << 30) - 100), *out)
+    attempt("a table of 2 GiB", 16, 600, "", "prepare", table(rows, 8, 600, (2 << 30) - 100), *out)
     shutil.rmtree(work)
 
 

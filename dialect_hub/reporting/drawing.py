@@ -1,6 +1,7 @@
 """What the figures share. Colours are Okabe and Ito's, and a marker repeats what a colour says."""
 
 import io
+import unicodedata
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -47,16 +48,15 @@ def panels(
     return figure, grid[:count]
 
 
-def heat_map(
-    axes: Axes, values: pd.DataFrame, texts: Any = None, upright: bool = False, **scale: Any
-) -> Any:
+def heat_map(axes: Axes, values: pd.DataFrame, texts: Any = None, **scale: Any) -> Any:
     """Draw a table as colours, with ``texts`` in its cells where they fit."""
     mesh = axes.pcolormesh(
         values.to_numpy(float), **{"cmap": "Blues", "edgecolors": "face", "linewidth": 0.2, **scale}
     )
-    slant: dict[str, Any] = (
-        {} if upright else {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    )
+    # A phone is read upright: turned, one letter of the IPA can look like another.
+    width = max(sum(not unicodedata.combining(letter) for letter in str(name)) for name in values)
+    slant: dict[str, Any] = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+    slant = slant if width > 2 else {}
     axes.set_xticks(np.arange(values.shape[1]) + 0.5, labels(values.columns), **slant)
     axes.set_yticks(np.arange(values.shape[0]) + 0.5, labels(values.index))
     axes.tick_params(length=0)

@@ -22,9 +22,10 @@ def speaker_table(parts: Mapping[str, Decisions]) -> pd.DataFrame:
     tables = [
         _speakers(part).assign(part=name) for name, part in parts.items() if part.most_speech != "1"
     ]
-    if not tables:
+    if not sum(map(len, tables)):
         return pd.DataFrame(columns=["speaker_id", "part", "suspect"])
     table = pd.concat(tables, ignore_index=True)
+    table = table.drop(columns=[name for name in table if table[name].isna().all()])
     signs = {"most rows wrong": (table[WRONG] >= _MOSTLY_WRONG) & (table["rows"] >= _ENOUGH_ROWS)}
     if CONFIDENCE in table:
         signs["low confidence"] = _deviation(table[CONFIDENCE]) < -_UNUSUAL
@@ -55,7 +56,9 @@ def speaker_blocks(table: pd.DataFrame, parts: Mapping[str, Decisions]) -> Itera
         "test speakers, use report --suspects FILE and then train --leave-out FILE.",
         table=shown_table[table["suspect"] != ""],
     )
-    if "latitude" in table and table[["latitude", "longitude"]].notna().all(axis=1).any():
+    if {"latitude", "longitude"} <= set(table) and table[["latitude", "longitude"]].notna().all(
+        axis=1
+    ).any():
         yield _map(table.dropna(subset=["latitude", "longitude"]), len(table))
 
 

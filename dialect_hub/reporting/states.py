@@ -46,7 +46,7 @@ def state_blocks(
     cells = pd.DataFrame(100 * gaps / totals, dialects, system.tokens_).iloc[present]
     cells = cells[cells.mean().nlargest(_DRAWN).index]
     figure, (axes,) = panels(1, 3.2 + 0.23 * cells.shape[1], 1.3 + 0.28 * len(cells))
-    mesh = heat_map(axes, cells, upright=bool(cells.columns.str.len().max() <= 2), vmin=0)
+    mesh = heat_map(axes, cells, vmin=0)
     figure.colorbar(mesh, label="Share (%)", aspect=12, pad=0.02)
     text = (
         f"{source} The figure shows how much the pronunciation of each phone sets a dialect's "

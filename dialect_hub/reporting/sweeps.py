@@ -92,9 +92,8 @@ def _join_grid(families: Families, split: str) -> Block:
         cells = cells.loc[_in_order(runs["train_join"])[::-1], _in_order(runs["test_join"])]
         written = max(cells.shape) <= _MOST_WRITTEN_JOINS
         texts = cells.map(lambda score: "" if pd.isna(score) else f"{score:.2f}")
-        upright = bool(cells.columns.str.isdigit().all())
         scale = {"cmap": "viridis", "vmin": scores.min(), "vmax": scores.max()}
-        mesh = heat_map(axes, cells, texts if written else None, upright, **scale)
+        mesh = heat_map(axes, cells, texts if written else None, **scale)
         axes.tick_params(labelsize=7)
         axes.set(title="\n".join(labels(name[::-1])), xlabel="Utterances in a decision")
         axes.set(ylabel="Utterances in a training example")
