@@ -126,8 +126,11 @@ def test_phone_states_name_the_phone_that_differs():
         assert made.tables["phone-states"]["told apart by"][0].startswith("k ")
 
 
-def test_a_model_is_never_measured_on_its_own_speakers():
+@pytest.mark.parametrize("named", [180, 100, 0])
+def test_a_model_is_never_measured_on_its_own_speakers(named):
     rows = phone_rows(lean=0)
+    rows.loc[named:, "speaker_id"] = None
+    rows.loc[0, "phones"] = ""
     made = dialect_hub.report(rows, model=dialect_hub.train(rows, system="ngram"), jobs=1)
     assert made.tables["amount-of-speech"]["macro F1"][0] < 0.5
     assert any("trained again in folds" in note for note in made.notes)

@@ -22,7 +22,6 @@ from dialect_hub.api.inputs import (
 from dialect_hub.corpora.schema import Reading, label_key, recode
 from dialect_hub.corpora.sources import Data, read_rows, select, take_split
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.evaluation.speakers import has_pseudonyms
 from dialect_hub.evaluation.summary import list_speakers, summarize
 from dialect_hub.evaluation.trials import (
     DEFAULT_JOINS,
@@ -132,9 +131,7 @@ def _check_speakers(model: Model, rows: pd.DataFrame, allow: bool) -> str:
         return "unchecked"
     seen, speakers = model.speakers, rows["speaker_id"].dropna().unique()
     if not (shared := seen.among(speakers)):
-        alike = has_pseudonyms(rows) == model.training.get("pseudonyms", False)
-        comparable = alike and seen.complete and rows["speaker_id"].notna().all()
-        return "none" if comparable else "unchecked"
+        return "none" if model.can_recognize(rows) else "unchecked"
     if allow:
         return "allowed"
     raise DialectHubError(

@@ -14,7 +14,6 @@ from dialect_hub.corpora.regions.geonames import with_coordinates
 from dialect_hub.corpora.schema import Reading
 from dialect_hub.corpora.sources import Data, read_rows, select
 from dialect_hub.errors import DialectHubError
-from dialect_hub.evaluation.speakers import has_pseudonyms
 from dialect_hub.evaluation.trials import run_trials
 from dialect_hub.experiments.held_out import Bench
 from dialect_hub.experiments.results import read_results
@@ -139,6 +138,8 @@ class _Study:
             if len(rows := self._unseen(rows, model)):
                 rows, dialects, truth = evaluation_inputs(rows, self._further, model, self._reading)
                 method = f"The {model.system.name} model on {len(rows):,} held-out rows."
+                if not self._is_split and not model.model.can_recognize(rows):
+                    method = method.replace("held-out rows", "rows, which it may have trained on")
                 levels = run_trials(model.system, rows, truth, JOINS)
                 parts["test"] = Decisions(rows, dialects, levels, method)
                 if not self._is_split:
@@ -173,17 +174,20 @@ class _Study:
             yield from state_blocks(quick.fit(rows, rows["dialect"]), present, rows, source)
 
     def _unseen(self, rows: pd.DataFrame, model: DialectIdentifier) -> pd.DataFrame:
-        seen = model.model.speakers
-        alike = has_pseudonyms(rows) == model.model.training.get("pseudonyms", False)
-        if "speaker_id" in rows and seen.hashes and alike:
-            known = rows["speaker_id"].isin(seen.among(rows["speaker_id"].dropna().unique()))
-            if self._is_split and not known.all():
-                return self._reading.drop(rows, known, "test speakers that the model trained on")
-            return rows[~known]
-        self.notes.append("Speaker ids do not show whether the model trained on these speakers.")
-        # Unsplit rows that are as many as the model's, dialect by dialect, are its own.
-        counts = rows["dialect"].value_counts().to_dict()
-        return rows[:0] if not self._is_split and counts == model.model.rows_by_dialect else rows
+        if not model.model.can_recognize(rows):
+            self.notes.append("Speaker ids do not show whether the model trained on these people.")
+            # Unsplit rows that are as many as the model's, dialect by dialect, are its own.
+            spoken = with_speech(rows, [self._column] if self._column else [], Reading())
+            counts = spoken["dialect"].value_counts().to_dict()
+            if not self._is_split and counts == model.model.rows_by_dialect:
+                return rows[:0]
+        if "speaker_id" not in rows:
+            return rows
+        speakers = rows["speaker_id"]
+        known = speakers.isin(model.model.speakers.among(speakers.dropna().unique()))
+        if self._is_split and not known.all():
+            return self._reading.drop(rows, known, "test speakers that the model trained on")
+        return rows[~known]
 
     def _quick_system(self) -> System:
         rows = self._training

@@ -163,6 +163,8 @@ def _positions(rows: pd.DataFrame, names: "pd.Series[str]", size: int | str) -> 
     """The training rows, the validation rows, and the test rows if there are any."""
     split = names.reindex(rows["id"]).to_numpy()
     train, *held_out = (np.flatnonzero(split == name) for name in SPLITS)
+    if not len(train) or not len(held_out[0]):
+        raise DialectHubError("No training or no validation row holds speech. Check the splits.")
     if isinstance(size, int):
         train = cap_dialects(rows.iloc[train], size, Reading()).index.to_numpy()
     return [train, *(part for part in held_out if len(part))]

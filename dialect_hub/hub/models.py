@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from dialect_hub.evaluation.speakers import SeenSpeakers
+import pandas as pd
+
+from dialect_hub.evaluation.speakers import SeenSpeakers, has_pseudonyms
 from dialect_hub.hub.estimators import pack, unpack
 from dialect_hub.hub.model_cards import evaluation_facts, render_card
 from dialect_hub.recognizers.recognizer import Provenance
@@ -34,6 +36,12 @@ class Model:
     def takes_audio(self) -> bool:
         """Whether the model alone can go from a recording to an answer."""
         return bool(self.provenances) or self.system.columns_ == ["cepstra"]
+
+    def can_recognize(self, rows: pd.DataFrame) -> bool:
+        """Whether ids would show any of these speakers that the model trained on."""
+        named = "speaker_id" in rows and bool(rows["speaker_id"].notna().all())
+        alike = has_pseudonyms(rows) == self.training.get("pseudonyms", False)
+        return named and alike and self.speakers.complete
 
     def evaluated(self, result: dict[str, Any]) -> "Model":
         """This model, with a result of ``evaluate`` for its card."""

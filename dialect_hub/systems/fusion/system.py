@@ -15,10 +15,7 @@ from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.fusion.backends import BACKENDS, apply_backend, fit_backend
 from dialect_hub.systems.fusion.folds import JOINS, Part, held_out_parts, make_folds
 from dialect_hub.systems.fusion.members import choose_members
-from dialect_hub.systems.joining import (
-    Numbers,
-    first_rows,
-)
+from dialect_hub.systems.joining import Numbers, first_rows
 from dialect_hub.systems.sharing import fit_held_out
 
 _ROWS_IN_TRAINING_AT_ONCE = 500_000
