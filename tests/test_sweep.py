@@ -65,7 +65,7 @@ def test_every_axis_and_mixed_systems(tmp_path):
     config |= {"rows_per_dialect": [12, "all"], "split_seed": ["given", 3], "test_join": "speaker"}
     table = sweep(tmp_path, data=[split_rows(), other], **config)
     assert table["system"].value_counts().to_dict() == {"ngram": 32, "prlm": 8}
-    assert table["best"].sum() == 2
+    assert table["best"].sum() == 4 and len(best_rows(table)) == 1
     first, second = (
         runs["test_macro_f1"].tolist()
         for _, runs in table[

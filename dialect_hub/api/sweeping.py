@@ -44,7 +44,7 @@ def sweep(
     """Run a config, given as a TOML file or a dict. Runs that ``out`` already holds are reused.
 
     Returns the table that is also written to ``results.csv``: a row for each run and test join.
-    ``best`` marks the best validation score for each split and test join.
+    ``best`` marks the best validation score for each split, corpus size and test join.
 
     Parameters
     ----------

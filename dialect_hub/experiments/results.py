@@ -20,6 +20,7 @@ MEASURES = (
     *("validation_macro_f1", "validation_accuracy", "validation_n"),
     *("test_macro_f1", "test_macro_f1_low", "test_macro_f1_high", "test_accuracy", "test_n"),
 )
+_CONDITIONS = ("split_seed", "rows_per_dialect", "test_join")  # what is asked, and not chosen
 _BEST_SHOWN = 6
 _KIND, _MANIFEST = "dialect-hub-sweep", "sweep.json"
 
@@ -78,15 +79,17 @@ def measure(split: str, trials: Trials) -> dict[str, Any]:
 
 
 def mark_best(table: pd.DataFrame) -> "pd.Series[bool]":
-    """The best validation score for each split and test join. Test figures play no part."""
+    """The best validation score under each of the conditions. Test figures play no part."""
     scored = table.dropna(subset="validation_macro_f1")
-    groups = scored.groupby([scored[name].astype("str") for name in ("split_seed", "test_join")])
+    groups = scored.groupby([scored[name].astype("str") for name in _CONDITIONS])
     return pd.Series(table.index.isin(groups["validation_macro_f1"].idxmax()), table.index)
 
 
 def best_rows(table: pd.DataFrame) -> pd.DataFrame:
-    """The best settings on the first split at a few test joins, as text for people."""
+    """The best settings for the first split and the most rows, at a few test joins, as text."""
     best = table[table["best"] & (table["split_seed"] == table["split_seed"].iloc[0])]
+    sizes = pd.to_numeric(best["rows_per_dialect"], errors="coerce").fillna(np.inf)
+    best = best[sizes == sizes.max()]
     order = list(table["test_join"].unique())
     best = best.sort_values("test_join", key=lambda joins: joins.map(order.index))
     if len(best) > _BEST_SHOWN:
@@ -94,8 +97,7 @@ def best_rows(table: pd.DataFrame) -> pd.DataFrame:
     varied = [
         name
         for name in setting_columns(table)
-        if name not in ("series", "split_seed", "test_join")
-        and (name == "system" or table[name].nunique() > 1)
+        if name not in ("series", *_CONDITIONS) and (name == "system" or table[name].nunique() > 1)
     ]
     shown = best[["test_join", *varied]].astype(object).map(label)
     for split in ("validation", "test"):

@@ -94,7 +94,10 @@ def _join_grid(families: Families, split: str) -> Block:
         texts = cells.map(lambda score: "" if pd.isna(score) else f"{score:.2f}")
         scale = {"cmap": "viridis", "vmin": scores.min(), "vmax": scores.max()}
         mesh = heat_map(axes, cells, texts if written else None, **scale)
-        axes.tick_params(labelsize=7)
+        axes.tick_params(labelsize=8)
+        step = -(-cells.shape[1] // _MOST_WRITTEN_JOINS)
+        for number, tick in enumerate(reversed(axes.get_xticklabels())):
+            tick.set_visible(not number % step or not tick.get_text().isdigit())
         axes.set(title="\n".join(labels(name[::-1])), xlabel="Utterances in a decision")
         axes.set(ylabel="Utterances in a training example")
     figure.colorbar(mesh, ax=grid, label=f"Macro F1, {split}", aspect=30)
