@@ -174,6 +174,10 @@ def phone_rows(dialects=3, speakers=6, rows=10, first_speaker=0, lean=2.0, seed=
     return pd.DataFrame(records, columns=["speaker_id", "dialect", "phones"])
 
 
+def transcribe_on_cpu(corpus, out, checkpoint):
+    return ["transcribe", corpus, "--out", out, "--recognizer", checkpoint, "--device", "cpu"]
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

@@ -10,7 +10,7 @@ import sys
 
 import pandas as pd
 import pytest
-from builders import free_port, phone_rows, run_cli, speech, write_audio
+from builders import free_port, phone_rows, run_cli, speech, transcribe_on_cpu, write_audio
 
 import dialect_hub
 from dialect_hub import DialectHubError
@@ -108,16 +108,7 @@ def test_a_run_resumes_after_one_of_two_processes_dies(
         "MASTER_PORT": str(free_port()),
     }
     dying = "import os, dialect_hub.recognizers.run.corpus as c; c._work = lambda *_: os._exit(9);"
-    arguments = [
-        "transcribe",
-        corpus,
-        "--out",
-        tmp_path,
-        "--recognizer",
-        checkpoint,
-        "--device",
-        "cpu",
-    ]
+    arguments = transcribe_on_cpu(corpus, tmp_path, checkpoint)
     processes = [
         subprocess.Popen(
             [

@@ -10,7 +10,16 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from builders import RATE, command, plain_phones, run_cli, speech, tiny_checkpoint, write_audio
+from builders import (
+    RATE,
+    command,
+    plain_phones,
+    run_cli,
+    speech,
+    tiny_checkpoint,
+    transcribe_on_cpu,
+    write_audio,
+)
 from datasets import load_dataset
 
 from dialect_hub import DialectHubError, Recognizer, transcribe
@@ -121,16 +130,7 @@ def test_a_killed_process_resumes(corpus, checkpoint, transcriptions, tmp_path):
         f"import time, {journal.__name__} as j, dialect_hub.cli as c; j._SAVE_EVERY_S = 0; "
         "save = j.settle; j.settle = lambda *a: (save(*a), time.sleep(0.1)); c.main()"
     )
-    arguments = [
-        "transcribe",
-        corpus,
-        "--out",
-        tmp_path,
-        "--recognizer",
-        checkpoint,
-        "--device",
-        "cpu",
-    ]
+    arguments = transcribe_on_cpu(corpus, tmp_path, checkpoint)
     with subprocess.Popen([sys.executable, "-c", eager, *arguments]) as process:
         while process.poll() is None and len(list(tmp_path.rglob("*.journal"))) < 5:
             time.sleep(0.02)

@@ -17,7 +17,7 @@ from dialect_hub.corpora.paths import exists, require_audio
 from dialect_hub.corpora.schema import Reading, require
 from dialect_hub.corpora.sources import read_rows
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, SHORT_NAMES
+from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, SHORT_NAME_OF
 from dialect_hub.recognizers.recognizer import Provenance, Recognizer, choose_device
 from dialect_hub.recognizers.run import transcribe_rows
 from dialect_hub.systems import System
@@ -55,8 +55,7 @@ def recognizer_label(rows: pd.DataFrame, otherwise: str, taken: Collection[str])
     """A short name for what made these rows, with no path in it, numbered if it is taken."""
     name = otherwise
     if made := provenance_of(rows):
-        short = {full: short for short, full in SHORT_NAMES.items()}
-        name = short.get(made.recognizer, Path(made.recognizer).name)
+        name = SHORT_NAME_OF.get(made.recognizer, Path(made.recognizer).name)
     numbered = (f"{name} {number}" for number in itertools.count(2))
     return next(label for label in itertools.chain([name], numbered) if label not in taken)
 

@@ -26,7 +26,7 @@ def main() -> None:
     except (DialectHubError, OSError, MemoryError) as error:
         sys.exit(f"Error: {_describe(error)}")
     finally:
-        gc.freeze()  # spares the interpreter a last pass over them
+        gc.freeze()  # spares the interpreter a last collection as it exits
 
 
 def _describe(error: Exception) -> str:

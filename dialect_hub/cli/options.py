@@ -55,6 +55,20 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, as in C=10."),
 ]
+Public = Annotated[
+    bool, typer.Option("--public", help="Create a public repository, or accept one that is.")
+]
+Include = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN", help="Also send this column, as in sentence or audio."),
+]
+Credit = Annotated[
+    str | None, typer.Option(metavar="TEXT", help="The corpus and its makers, for the cards.")
+]
+License = Annotated[
+    str | None,
+    typer.Option("--license", metavar="NAME", help="The corpus's licence, as in cc-by-4.0."),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 RECOGNIZER_HELP = "multipa, wav2vec2phoneme, dutch, english, pocketsphinx, a Hub id or a folder."
 

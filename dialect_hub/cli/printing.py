@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from dialect_hub.corpora.schema import in_split_order
-from dialect_hub.evaluation.trials import level_name
+from dialect_hub.evaluation.summary import named_levels
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -59,15 +59,6 @@ def print_evaluation(result: dict[str, Any], as_json: bool) -> None:
         print(f"Rows left out, {reason}: {count:,}.")
     for note in result["notes"]:
         print(note)
-
-
-def named_levels(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """The figures for each amount of speech, under a name for people."""
-    levels = {level_name(k): level for k, level in result["by_join"].items()}
-    levels |= {f"{seconds} s": level for seconds, level in result["by_seconds"].items()}
-    return levels | {
-        name: result[f"by_{name}"] for name in ("recording", "speaker") if result[f"by_{name}"]
-    }
 
 
 def _print_levels(title: str, levels: dict[str, dict[str, Any]]) -> None:

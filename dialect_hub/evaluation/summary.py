@@ -6,7 +6,7 @@ import pandas as pd
 
 from dialect_hub.evaluation.detection import calibration_error, detection_figures
 from dialect_hub.evaluation.intervals import speaker_intervals
-from dialect_hub.evaluation.trials import Trials
+from dialect_hub.evaluation.trials import Trials, level_name
 from dialect_hub.systems.joining import first_rows
 
 
@@ -28,6 +28,15 @@ def summarize(trials: Trials, classes: int) -> dict[str, Any]:
         "confusion_matrix": figures["confusion_matrix"],
         "calibration_error": calibration_error(trials.probabilities, trials.truth),
         **detection_figures(trials.probabilities, trials.truth),
+    }
+
+
+def named_levels(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """The figures for each amount of speech, under a name for people."""
+    levels = {level_name(k): level for k, level in result["by_join"].items()}
+    levels |= {f"{seconds} s": level for seconds, level in result["by_seconds"].items()}
+    return levels | {
+        name: result[f"by_{name}"] for name in ("recording", "speaker") if result[f"by_{name}"]
     }
 
 

@@ -14,7 +14,7 @@ from dialect_hub.errors import DialectHubError, some
 from dialect_hub.evaluation.trials import Trials, run_trials
 from dialect_hub.partition import holdout_groups, partition
 from dialect_hub.systems.base import System, speaker_numbers
-from dialect_hub.systems.joining import Numbers
+from dialect_hub.systems.joining import Numbers, first_rows
 from dialect_hub.systems.sharing import Counted, SharedRows, fit_held_out
 
 Levels = dict[str, Trials]
@@ -114,8 +114,9 @@ def _run(
         probabilities[:, system.classes_] = trials.probabilities
         parts = join.data, test[join.indices], join.indptr
         join = sparse.csr_array(parts, (join.shape[0], len(labels)))
-        first = join.indices[join.indptr[:-1]]
-        return trials._replace(join=join, speakers=speakers[first], probabilities=probabilities)
+        return trials._replace(
+            join=join, speakers=speakers[first_rows(join)], probabilities=probabilities
+        )
 
     results = []
     for test, found in zip(fit.tests, statistics, strict=True):

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from dialect_hub.evaluation.speakers import has_pseudonyms
-from dialect_hub.evaluation.trials import level_name
+from dialect_hub.evaluation.summary import named_levels
 from dialect_hub.storage import HUB_ID, cards, is_local
 from dialect_hub.storage.credits import credits_of, distinct, license_header
 from dialect_hub.storage.model_folders import THIS_FOLDER, Config
@@ -36,12 +36,10 @@ def describe_rows(rows: pd.DataFrame, where: Sequence[str] = ()) -> dict[str, An
 
 def evaluation_facts(result: dict[str, Any]) -> dict[str, Any]:
     """The card's share of what ``evaluate`` returns, without its list of speakers."""
-    levels = {level_name(k): level for k, level in result["by_join"].items()}
-    levels |= {f"{seconds} s": level for seconds, level in result["by_seconds"].items()}
-    levels |= {name: result[f"by_{name}"] for name in ("recording", "speaker")}
     return {
         "levels": {
-            name: {key: level[key] for key in _FIGURES} for name, level in levels.items() if level
+            name: {key: level[key] for key in _FIGURES}
+            for name, level in named_levels(result).items()
         },
         **{key: result[key] for key in ("dialects", "speaker_overlap", "left_out", "notes")},
         "data": result.get("data", {}),

@@ -22,7 +22,7 @@ from dialect_hub.errors import DialectHubError
 from dialect_hub.hub.embedding import with_embedded_audio
 from dialect_hub.hub.privacy import refuse_leaks, share
 from dialect_hub.hub.uploads import Files, Repository, Upload
-from dialect_hub.recognizers.checkpoint import SHORT_NAMES
+from dialect_hub.recognizers.checkpoint import SHORT_NAME_OF
 from dialect_hub.recognizers.recognizer import Provenance
 from dialect_hub.storage import cards
 from dialect_hub.storage.credits import distinct
@@ -84,8 +84,9 @@ def push_rows(
 def _config_name(provenance: Provenance | None) -> str:
     if provenance is None:
         return "default"
-    short = {repo_id: name for name, repo_id in SHORT_NAMES.items()}
-    return short.get(provenance.recognizer, re.sub(r"[^\w.-]", "-", provenance.recognizer)[:96])
+    return SHORT_NAME_OF.get(
+        provenance.recognizer, re.sub(r"[^\w.-]", "-", provenance.recognizer)[:96]
+    )
 
 
 def _check(rows: pd.DataFrame) -> None:

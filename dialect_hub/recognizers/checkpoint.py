@@ -20,6 +20,7 @@ SHORT_NAMES = {
     "dutch": "Clementapa/wav2vec2-base-960h-phoneme-reco-dutch",
     "english": "facebook/wav2vec2-base-960h",
 }
+SHORT_NAME_OF = {repo_id: name for name, repo_id in SHORT_NAMES.items()}
 SPHINX = "pocketsphinx"
 DEFAULT_RECOGNIZER = "multipa"
 UNPUBLISHED = "local:"

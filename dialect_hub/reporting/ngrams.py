@@ -8,8 +8,9 @@ import pandas as pd
 
 from dialect_hub.reporting.drawing import COLOURS, labels, panels, shown
 from dialect_hub.reporting.page import Block, Context, headings
-from dialect_hub.systems import FusionSystem, NGramSystem, System
+from dialect_hub.systems import NGramSystem, System
 from dialect_hub.systems.base import Scores, speaker_numbers
+from dialect_hub.systems.fusion.system import members_of
 from dialect_hub.systems.joining import first_rows, group_numbers, join_matrix
 from dialect_hub.systems.ngram.classifiers import LINEAR
 from dialect_hub.systems.tokens import tokenize
@@ -23,7 +24,7 @@ def linear_ngrams(system: System, column: str) -> NGramSystem | None:
     """The system, or else its member trained on the most speech, if that weighs n-grams."""
     found = [
         member
-        for member in (system.members_ if isinstance(system, FusionSystem) else [system])
+        for member in members_of(system)
         if isinstance(member, NGramSystem) and member.classifier in LINEAR
         if member.columns_ == [column]
     ]

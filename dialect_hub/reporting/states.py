@@ -8,8 +8,9 @@ import pandas as pd
 
 from dialect_hub.reporting.drawing import heat_map, panels
 from dialect_hub.reporting.page import Block
-from dialect_hub.systems import FusionSystem, PhoneStateSystem, System
+from dialect_hub.systems import PhoneStateSystem, System
 from dialect_hub.systems.base import speaker_numbers
+from dialect_hub.systems.fusion.system import members_of
 from dialect_hub.systems.joining import first_rows, group_numbers, join_matrix
 
 _LISTED, _DRAWN = 5, 36
@@ -17,7 +18,7 @@ _LISTED, _DRAWN = 5, 36
 
 def phone_state_member(system: System) -> PhoneStateSystem | None:
     """The system, or its member, that reads phone states."""
-    members = system.members_ if isinstance(system, FusionSystem) else [system]
+    members = members_of(system)
     return next((member for member in members if isinstance(member, PhoneStateSystem)), None)
 
 

@@ -8,13 +8,17 @@ import typer
 
 import dialect_hub
 from dialect_hub.cli import options
-from dialect_hub.cli.commands.publishing import Credit, Include, License, Public, print_upload
+from dialect_hub.cli.commands.publishing import print_upload
 from dialect_hub.cli.options import (
     AudioRoots,
     Columns,
+    Credit,
     DataArgument,
     Device,
+    Include,
+    License,
     Precision,
+    Public,
     Where,
 )
 from dialect_hub.errors import DialectHubError
@@ -80,9 +84,7 @@ def prepare(
         folds=folds,
         seed=seed,
         check_audio=check_audio,
-        columns=options.pairs(column, "--column"),
-        where=where or (),
-        audio_roots=audio_root or (),
+        **options.reading(column, where, audio_root),
         credit=credit,
         license=license,
     )

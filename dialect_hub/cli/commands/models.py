@@ -111,7 +111,8 @@ def evaluate(
     audio_root: AudioRoots = None,
 ) -> None:
     """Measure a model on speakers that it has not seen."""
-    from dialect_hub.cli.printing import named_levels, print_evaluation
+    from dialect_hub.cli.printing import print_evaluation
+    from dialect_hub.evaluation.summary import named_levels
 
     import_evaluate()
     if card and not Path(model).is_dir():

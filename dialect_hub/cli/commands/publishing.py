@@ -10,6 +10,10 @@ from dialect_hub.cli import options
 from dialect_hub.cli.options import (
     AudioRoots,
     Columns,
+    Credit,
+    Include,
+    License,
+    Public,
     Where,
 )
 
@@ -18,20 +22,6 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-Public = Annotated[
-    bool, typer.Option("--public", help="Create a public repository, or accept one that is.")
-]
-Include = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMN", help="Also send this column, as in sentence or audio."),
-]
-Credit = Annotated[
-    str | None, typer.Option(metavar="TEXT", help="The corpus and its makers, for the cards.")
-]
-License = Annotated[
-    str | None,
-    typer.Option("--license", metavar="NAME", help="The corpus's licence, as in cc-by-4.0."),
-]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")]
 HubRecognizers = Annotated[
     list[str] | None,

@@ -8,8 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from dialect_hub.cli.commands.publishing import Credit, License
-from dialect_hub.cli.options import Json, ModelArgument, Revision
+from dialect_hub.cli.options import Credit, Json, License, ModelArgument, Revision
 from dialect_hub.errors import DialectHubError
 from dialect_hub.importing import import_evaluate
 

@@ -133,3 +133,8 @@ class FusionSystem(System):
         scores = [member.scores(part) for member, part in zip(self.members_, parts, strict=True)]
         amounts = self.members_[0].amounts(parts[0])
         return apply_backend(self.backend, self.backend_, np.stack(scores, axis=1), amounts)
+
+
+def members_of(system: System) -> list[System]:
+    """A fitted fusion's members. Any other system is its own only member."""
+    return system.members_ if isinstance(system, FusionSystem) else [system]
