@@ -55,6 +55,33 @@ def test_a_cyrillic_lexicon_trains_as_it_is():
     assert marker.mark("Том і тёска, text") == "Том і тёска, text"
 
 
+def test_known_words_are_found_when_print_writes_them_without_the_diaeresis():
+    words = "ещё ёлка трёхзвёздный трёхэта́жный не́бо нёбо самолё́т".split()
+    rows = [(word, "") for word in words] + [("бере́т", "N;NOM;SG"), ("берёт", "V;PRS;3;SG")]
+    rows += [("сёла", "N;NOM;PL"), ("села́", "N;GEN;SG")]
+    marker = stress.train(pd.DataFrame(rows, columns=["accented", "tags"]))
+    expected = "Еще́ ещё Е́ЛКА трехзве́здный трехзвёздный трехэта́жный не́бо нёбо самоле́т села́"
+    assert marker.mark(plain(expected)) == expected
+    assert {word.source for word in marker.analyze(plain(expected))} == {"lexicon"}
+    assert marker.analyze_words(["села"], ["N;NOM;PL"])[0].marked == "се́ла"
+
+
+def test_the_diaeresis_shows_the_stress_though_the_lexicon_never_writes_it():
+    marker = stress.train(pd.DataFrame({"accented": ["еще́", "кни́га", "ма́ма"]}))
+    assert marker.mark("ещё самолёт книга ул. США") == "ещё самолёт кни́га ул. США"
+
+
+@pytest.mark.parametrize("stored", [False, True])
+def test_abbreviations_get_no_mark(marker, stored):
+    marker = StressMarker.from_pretrained(STORED) if stored else marker
+    text = "Dr. E. npr. prof. itd., oz. mr ZDA SFRJ"
+    assert marker.mark(text) == text
+    assert {word.source for word in marker.analyze(text)} == {"abbreviation"}
+    assert {word.source for word in marker.analyze("prst. rt Zda BODUGINA")} == {"model"}
+    tagged = conllu(("psevd.", "X", "Y", "Abbr=Yes"), ("zumé", "NOUN", "Ncfsg", "_"))
+    assert marker.mark_conllu(plain(tagged)) == tagged
+
+
 def test_only_marks_are_added(marker):
     text = (
         "Zume,\tZUME\u00a0in  zumé na\r\n«zu\xadme-Zume» zȗme ni3 je www.zume.si/zume ana@zume.si"

@@ -1,3 +1,4 @@
+import re
 import zipfile
 
 import datasets
@@ -127,6 +128,35 @@ def test_cyrillic_letters_are_not_taken_for_marks():
     assert read_words("въ́зел").words.counts.tolist() == [2]
 
 
+@pytest.mark.parametrize("sign", "'`+’ˈ")
+@pytest.mark.parametrize("notation", [r"\1{}", r"{}\1"], ids=["after", "before"])
+@pytest.mark.parametrize("words", ["вода́ кни́га У́тро поэ́т въ́зел сім'я́", "vodá míza pŕst úho"])
+def test_stress_may_be_a_sign_beside_the_vowel(tmp_path, words, notation, sign):
+    rows = [
+        (re.sub("(.)\u0301", notation.format(sign), nfd(word)), plain(word), "N;NOM;SG")
+        for word in words.split()
+    ]
+    lexicon = read_lexicon(write_rows(tmp_path / "signs.tsv", rows))
+    assert lexicon.rows["accented"].tolist() == words.lower().split()
+
+
+def test_a_backtick_beside_another_sign_is_a_secondary_stress():
+    found = read_words("вода'", "кни'га", "а`виаба'за").rows["accented"]
+    assert found.tolist() == ["вода́", "кни́га", "а̀виаба́за"]
+
+
+def test_slashes_divide_morphemes_but_variants_are_not_joined():
+    lexicon = read_words("pod/pís/a", "míz/a", "vôda/vodá")
+    assert lexicon.rows["accented"].tolist() == ["podpísa", "míza"]
+    assert lexicon.left_out == {"a character that is no letter ('/')": 1}
+
+
+def test_a_ragged_row_is_left_out_and_named(tmp_path, caplog):
+    (tmp_path / "wide.tsv").write_text(f"{UNIMORPH}a\tá\tN\tb\n", "utf-8")
+    assert len(read_lexicon(tmp_path / "wide.tsv").rows) == len(ROWS)
+    assert "too many cells (first, row 25): 1" in caplog.text
+
+
 def test_another_language_is_a_file(tmp_path):
     (path := tmp_path / "greek.toml").write_text(
         'name = "greek"\nvowels = "αεηιουω"\nmarks = ["\\u0301"]\n', "utf-8"
@@ -146,7 +176,9 @@ def test_another_language_is_a_file(tmp_path):
         ("plain.txt", b"voda\nmiza\n", "no stress mark: 2"),
         ("old.txt", "čáša\n".encode("cp1250"), "Save it as UTF-8"),
         ("tonemic.txt", "mȃti\nvóda\n".encode(), "tonemic"),
-        ("wide.tsv", f"{UNIMORPH}a\tá\tN\tb\n{UNIMORPH}".encode(), "Row 25 of"),
+        ("wide.tsv", (UNIMORPH + "a\tá\tN\tb\n" * 3).encode(), "Row 25 of"),
+        ("caret.txt", b"vo^da\nmi^za\n", r"no letter \('\^'\)"),
+        ("onset.txt", "'вода\nру'ка\n'книга\n".encode(), 'mark stress with "\'"'),
         ("cut.xml", b"<lexicon><entry>", "damaged"),
         ("other.xml", b"<html/>", "no Sloleks 3 entries"),
         ("cut.zip", b"PK", "damaged"),

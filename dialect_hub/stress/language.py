@@ -19,7 +19,7 @@ from dialect_hub.errors import DialectHubError, some
 log = logging.getLogger(__name__)
 
 MAX_MARKS = 7
-_BUILT_IN = Path(__file__).parent / "languages"
+BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("languages/*.toml"))}
 _LEAST_COVERAGE = 0.9
 _LISTS = {"affixes": ("prefixes", "suffixes", "endings"), "clitics": ("proclitic", "enclitic")}
 
@@ -39,6 +39,7 @@ class Language:
     vowels_if_marked: str = ""
     always_stressed: str = ""
     joiners: str = ""
+    abbreviations: str = ""
     other_marks: list[str] = field(default_factory=list)
     family_rules: list[tuple[str, str]] = field(default_factory=list)
     affixes: dict[str, str] = field(default_factory=dict)
@@ -77,6 +78,17 @@ class Language:
         """Each clitic, and whether it is a proclitic or an enclitic."""
         return {word: kind for kind, words in self.clitics.items() for word in words.split()}
 
+    @property
+    def printed_as(self) -> dict[str, str]:
+        """The always stressed letters that print may write as another vowel: ё as е."""
+        bases = {letter: unicodedata.normalize("NFD", letter)[0] for letter in self.always_stressed}
+        return {letter: base for letter, base in bases.items() if letter != base in self.vowels}
+
+    def is_non_letter(self, character: str) -> bool:
+        """Whether this is a digit, punctuation or anything else that is no part of a word."""
+        is_letter = character.isalpha() or unicodedata.combining(character)
+        return not is_letter and character not in self.joiners
+
     def listed(self, kind: str) -> list[str]:
         """The prefixes, the suffixes or the endings."""
         return self.affixes.get(kind, "").split()
@@ -89,11 +101,10 @@ class Language:
 
 def load_language(name: str | Path) -> Language:
     """A built-in language by its name, or a language file."""
-    built_in = {path.stem: path for path in sorted(_BUILT_IN.glob("*.toml"))}
-    path = built_in.get(str(name).lower(), Path(name))
+    path = BUILT_IN.get(str(name).lower(), Path(name))
     if not path.is_file():
         raise DialectHubError(
-            f"There is no language '{name}'. Give one of {some(built_in)}, or a .toml file."
+            f"There is no language '{name}'. Give one of {some(BUILT_IN)}, or a .toml file."
         )
     try:
         text = unicodedata.normalize("NFC", path.read_text("utf-8-sig"))
@@ -108,8 +119,7 @@ def load_language(name: str | Path) -> Language:
 def detect_language(text: str, source: object) -> Language:
     """The built-in language whose alphabet the text is written in."""
     letters = Counter(filter(str.isalpha, unicodedata.normalize("NFD", text.lower())))
-    for path in sorted(_BUILT_IN.glob("*.toml")):
-        language = load_language(path)
+    for language in map(load_language, BUILT_IN):
         alphabet = {*language.vowels, *"".join(language.sounds["manner"].values())}
         if sum(letters[letter] for letter in alphabet) >= _LEAST_COVERAGE * letters.total():
             log.info("Reading %s as %s; --language chooses another.", source, language.name)

@@ -17,12 +17,13 @@ from dialect_hub.stress.known import KnownWords
 from dialect_hub.stress.language import Language
 from dialect_hub.stress.spelling import put_marks, take_marks
 from dialect_hub.stress.tags import VALUES, Tags, encode_tags
-from dialect_hub.stress.words import Ints, Words
+from dialect_hub.stress.words import Flags, Ints, Words
 
 MAX_ALTERNATIVES = 100
-SOURCES = ("given", "no syllable", "clitic", "lexicon", "model")
-_GIVEN, _NO_SYLLABLE, _CLITIC, _LEXICON, _MODEL = range(len(SOURCES))
+SOURCES = ("given", "no syllable", "clitic", "abbreviation", "lexicon", "model")
+_GIVEN, _NO_SYLLABLE, _CLITIC, _ABBREVIATION, _LEXICON, _MODEL = range(len(SOURCES))
 _WORDS_AT_ONCE = 50_000
+_MAX_ACRONYM_LETTERS = 3
 _OPEN_CLASSES = [VALUES["pos"].index(name) for name in ("noun", "verb", "adjective", "adverb")]
 
 
@@ -30,7 +31,7 @@ _OPEN_CLASSES = [VALUES["pos"].index(name) for name in ("noun", "verb", "adjecti
 class Word:
     """One word's answer. ``alternatives`` gives marked spellings and probabilities, best first.
 
-    ``source`` is lexicon, model, clitic, given (it had a mark), or no syllable (nothing to mark).
+    ``source`` is lexicon, model, clitic, abbreviation, given (it had a mark) or no syllable.
     """
 
     text: str
@@ -135,7 +136,11 @@ class StressMarker:
             batch = spellings[start : start + _WORDS_AT_ONCE]
             words, given = take_marks(batch, self.language)
             sources, owners, patterns, shares = self._decide(
-                words, encoded[start : start + len(batch)], given, top
+                words,
+                encoded[start : start + len(batch)],
+                given,
+                _are_abbreviations(batch, words),
+                top,
             )
             if len(owners) > len(batch):
                 batch, words = [batch[owner] for owner in owners.tolist()], words[owners]
@@ -145,7 +150,7 @@ class StressMarker:
         return sources, owners, marked, shares
 
     def _decide(
-        self, words: Words, tags: Tags, given: NDArray[np.uint8], top: int
+        self, words: Words, tags: Tags, given: NDArray[np.uint8], abbreviated: Flags, top: int
     ) -> tuple[Ints, Ints, Ints, NDArray[np.float64]]:
         owners, patterns, shares, same_class = self.known.readings(words, tags)
         # A tag can tell a clitic from its stressed twin: kot is "as", and the noun kót "corner".
@@ -156,8 +161,9 @@ class StressMarker:
                 (words.counts == 0) | words.too_long | words.have_other_signs,
                 words.are_clitics & ~twin,
                 np.bincount(owners, minlength=len(words)) > 0,
+                abbreviated,
             ],
-            [_GIVEN, _NO_SYLLABLE, _CLITIC, _LEXICON],
+            [_GIVEN, _NO_SYLLABLE, _CLITIC, _LEXICON, _ABBREVIATION],
             _MODEL,
         )
         listed, untouched = sources[owners] == _LEXICON, np.flatnonzero(sources < _LEXICON)
@@ -170,3 +176,16 @@ class StressMarker:
         rank = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
         order = order[(rank == 0) | ((rank < top) & (shares[order] > 0))]
         return sources, owners[order], patterns[order], shares[order]
+
+
+def _are_abbreviations(spellings: Sequence[str], words: Words) -> Flags:
+    """Which words count as abbreviations if the lexicon lacks them."""
+    language, lengths = words.language, words.stops - words.starts
+    listed = set(language.abbreviations.split())
+    is_listed = np.fromiter(map(listed.__contains__, words.forms), bool, len(words))
+    in_capitals = np.fromiter(map(str.isupper, spellings), bool, len(words))
+    no_vowel = ~words.have(language.vowels.__contains__)
+    is_acronym = in_capitals & (no_vowel | (lengths <= _MAX_ACRONYM_LETTERS))
+    # A syllabic consonant is the only nucleus of real words (prst, rt), but never ends one (npr).
+    is_clipped = no_vowel & words.is_nucleus[words.stops - 1]
+    return is_listed | is_acronym | is_clipped | (lengths == 1)

@@ -14,7 +14,7 @@ from dialect_hub.storage.model_folders import THIS_FOLDER, Config, ModelKind
 from dialect_hub.stress.guesser import Guesser
 from dialect_hub.stress.guesser.features import TEMPLATES, basics
 from dialect_hub.stress.known import KnownWords
-from dialect_hub.stress.language import Language
+from dialect_hub.stress.language import BUILT_IN, Language, load_language
 from dialect_hub.stress.marker import StressMarker
 from dialect_hub.stress.tags import ATTRIBUTES
 from dialect_hub.stress.words import BITS, MAX_SYLLABLES, Words
@@ -45,7 +45,7 @@ def _card(config: Config, location: str) -> str:
     return cards.render("stress", header, location=location, language=language, **about)
 
 
-STRESS_MODEL = ModelKind("dialect-hub-stress-model", 1, "dialect-hub stress train", _card)
+STRESS_MODEL = ModelKind("dialect-hub-stress-model", 2, "dialect-hub stress train", _card)
 
 
 def save(marker: StressMarker, folder: Path) -> None:
@@ -61,6 +61,9 @@ def save(marker: StressMarker, folder: Path) -> None:
 def restore(config: Config, values: Any) -> StressMarker:
     """The model that a folder holds. Raises an error unless its parts fit one another."""
     language = Language.from_values(config["language"])
+    if "abbreviations" not in config["language"] and language.name in BUILT_IN:  # format 1
+        abbreviations = load_language(language.name).abbreviations
+        language = dataclasses.replace(language, abbreviations=abbreviations)
     known, guesser = KnownWords(**values["known"]), Guesser(**values["guesser"])
     _check_known(known, language)
     _check_guesser(guesser, language)

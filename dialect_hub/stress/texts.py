@@ -66,6 +66,8 @@ def rewrite_conllu(
     for place, line in enumerate(lines):
         cells = line.split("\t")
         if len(cells) == 10 and number.fullmatch(cells[0]):
+            if "Abbr=Yes" in cells[5].split("|"):
+                continue
             places.append(place)
             forms.append(cells[1])
             tags.append(f"{cells[4]} {cells[5]} {cells[3]}")  # FEATS and UPOS override XPOS

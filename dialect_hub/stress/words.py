@@ -111,11 +111,14 @@ class Words:
             map(self.language.clitic_kinds.__contains__, self.forms), bool, len(self)
         )
 
+    @cached_property
+    def alphabet(self) -> list[str]:
+        """The characters that occur in the words."""
+        return [chr(point) for point in np.flatnonzero(np.bincount(self.letters)) if point != EDGE]
+
     def have(self, test: Callable[[str], bool]) -> Flags:
         """Which words have a character that passes a test."""
-        present = map(chr, np.flatnonzero(np.bincount(self.letters)))
-        passing = "".join(letter for letter in present if letter != "\n" and test(letter))
-        return self.any_letter(classify(self.letters, [passing]))
+        return self.any_letter(classify(self.letters, ["".join(filter(test, self.alphabet))]))
 
     def any_letter(self, values: NDArray[Any]) -> Flags:
         """Which words have a letter whose value, in an array like ``letters``, is not 0."""
@@ -130,8 +133,7 @@ class Words:
     @property
     def have_other_signs(self) -> Flags:
         """Which words have a digit, punctuation or anything else that is no part of a word."""
-        joiners = self.language.joiners
-        return self.have(lambda c: not (c.isalpha() or unicodedata.combining(c) or c in joiners))
+        return self.have(self.language.is_non_letter)
 
     def kinds(self, patterns: Ints) -> Ints:
         """From a pattern for each word to a kind of stress for each syllable."""

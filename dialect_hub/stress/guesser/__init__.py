@@ -84,6 +84,10 @@ class Guesser:
             rows = slice(start, start + _WORDS_AT_ONCE)
             some = Words(words.forms[rows], words.language)
             scores, bare = self._scores(some, tags[rows]), _bare(some, self.may_be_bare)
+            if (
+                1 not in self.indices[0]
+            ):  # the lexicon never writes ё, which shows the stress itself
+                bare[some.self_marked] = -NEVER
             patterns[rows], totals = best_patterns(scores, some.counts, bare, top)
             shares[rows] = np.exp(totals - expectations(scores, some.counts, bare)[1][:, None])
         return patterns, np.minimum(shares, 1)

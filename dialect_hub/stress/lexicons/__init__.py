@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -15,6 +16,7 @@ from dialect_hub.errors import DialectHubError
 from dialect_hub.stress.language import Language, detect_language, load_language
 from dialect_hub.stress.lexicons.cleaning import clean
 from dialect_hub.stress.lexicons.families import number_families
+from dialect_hub.stress.lexicons.notation import STRESS_SIGNS, normalize_notation
 from dialect_hub.stress.lexicons.sloleks import read_sloleks
 from dialect_hub.stress.lexicons.tables import named_columns, read_lexicon_table
 from dialect_hub.stress.tags import Tags, encode_tags
@@ -87,9 +89,12 @@ def read_lexicon(
     where = source if is_file else "the lexicon"
     for reason, count in left_out.items():
         log.warning("Left out, %s: %s.", reason, f"{count:,}")
-    spellings = table["accented"].dropna().astype("str").tolist()
-    chosen = chosen or detect_language("".join(spellings[:: len(spellings) // 5000 + 1]), where)
-    chosen = chosen.fitted_to(unicodedata.normalize("NFD", "\n".join(spellings).lower()))
+    table = table.reindex(columns=["lemma", "form", "accented", "tags"]).astype("str").fillna("")
+    sample = "".join(table["accented"].iloc[:: len(table) // 5000 + 1])
+    chosen = chosen or detect_language(re.sub(f"[{STRESS_SIGNS}]", "", sample), where)
+    table = normalize_notation(table, chosen, where)
+    spellings = "\n".join(table["accented"].tolist())
+    chosen = chosen.fitted_to(unicodedata.normalize("NFD", spellings.lower()))
     rows, faulty = clean(table, chosen, where)
     left_out += faulty
     if not rows["pattern"][~rows["form"].isin(chosen.clitic_kinds)].any():
@@ -109,7 +114,7 @@ def _read(source: Any, unchecked: bool) -> tuple[pd.DataFrame, Counter[str]]:
             raise DialectHubError(f"There is no lexicon {source}.")
         if path.is_dir() or path.suffix.lower() in (".xml", ".zip"):
             return read_sloleks(path, unchecked)
-        return read_lexicon_table(path), Counter()
+        return read_lexicon_table(path)
     if not isinstance(source, pd.DataFrame):
         if not hasattr(source, "to_pandas"):
             raise DialectHubError(

@@ -22,17 +22,17 @@ def clean(
     table: pd.DataFrame, language: Language, source: object
 ) -> tuple[pd.DataFrame, Counter[str]]:
     """The usable rows, with ``form`` and ``pattern`` added, and the others' count by reason."""
-    table = table.reindex(columns=["lemma", "form", "accented", "tags"]).astype("str").fillna("")
     table = table.apply(lambda column: column.str.replace(r"\s+", " ", regex=True).str.strip())
     words, kinds = take_marks(table["accented"].tolist(), language)
     plain, given = pd.Series(words.forms, table.index, "str"), _plain(table["form"], language)
     patterns = words.patterns(kinds[words.at])
     misplaced = words.any_letter(kinds * ~words.is_nucleus)
+    signs = [sign for sign in words.alphabet if language.is_non_letter(sign) and sign != " "]
     faults = {
         "no accented form": plain == "",
-        "more than one word": plain.str.contains("[ -]"),
+        "more than one word (a space or '-')": plain.str.contains("[ -]"),
         "marks of another system": _other_system(words, table.index, source),
-        "not a word": words.have_other_signs,
+        f"a character that is no letter ({some(signs)})": words.have_other_signs,
         f"over {MAX_LETTERS} letters or {MAX_SYLLABLES} syllables": words.too_long,
         "a mark on a letter that is no syllable's nucleus": misplaced,
         "the accented form spells another word": (given != "") & (given != plain),

@@ -13,6 +13,7 @@ from dialect_hub.corpora.columns import column_key
 from dialect_hub.corpora.tables import DELIMITED_SUFFIXES, TABLE_SUFFIXES, read_table
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.files import read_lines
+from dialect_hub.stress.lexicons.notation import STRESS_SIGNS
 from dialect_hub.stress.tags import parse_tag
 
 _NAMES = {
@@ -24,24 +25,27 @@ _NAMES = {
 _COLUMNS = {name: column for column, names in _NAMES.items() for name in names.split()}
 _SEPARATORS = "\t,;| "
 _SAMPLE = 2000
-_ACCENT = re.compile("(?![\u0306\u0308\u030c])[\u0300-\u036f]")  # not those of й, ё and č
+_MAX_RAGGED_SHARE = 0.05
+# The accents of й, ё and č are spelling.
+_ACCENT = re.compile(f"(?![\u0306\u0308\u030c])[\u0300-\u036f{STRESS_SIGNS}]")
 
 
-def read_lexicon_table(path: Path) -> pd.DataFrame:
-    """A table's rows under our column names. The index is the row number in the file."""
+def read_lexicon_table(path: Path) -> tuple[pd.DataFrame, Counter[str]]:
+    """A table's rows, indexed by their number in the file, and the count of those left out."""
     if path.suffix.lower() in set(TABLE_SUFFIXES) - set(DELIMITED_SUFFIXES):
         try:
-            return named_columns(read_table(path, frozenset(_COLUMNS)), path)
+            return named_columns(read_table(path, frozenset(_COLUMNS)), path), Counter()
         except DialectHubError as error:
             if "no header" not in str(error):
                 raise
             raise _no_words(path, []) from None
-    grid = _read_grid(path)
+    grid, left_out = _read_grid(path)
     for number, *cells in grid.head(50).itertuples():
         if sum(column_key(cell) in _COLUMNS for cell in cells) >= min(2, len(cells)):
             below = grid[grid.index > number]
-            return named_columns(below[below.ne(cells).any(axis=1)].set_axis(cells, axis=1), path)
-    return _guess_columns(grid)
+            below = below[below.ne(cells).any(axis=1)]
+            return named_columns(below.set_axis(cells, axis=1), path), left_out
+    return _guess_columns(grid), left_out
 
 
 def named_columns(table: pd.DataFrame, source: object) -> pd.DataFrame:
@@ -63,8 +67,8 @@ def _no_words(source: object, found: list[str]) -> DialectHubError:
     )
 
 
-def _read_grid(path: Path) -> pd.DataFrame:
-    """The rows that are not blank, as wide as most of them are."""
+def _read_grid(path: Path) -> tuple[pd.DataFrame, Counter[str]]:
+    """The rows that are not blank, as wide as most of them are, and the count of wider ones."""
     lines = {
         number: line
         for number, line in enumerate(read_lines(path, unicode_only=True), 1)
@@ -81,21 +85,25 @@ def _read_grid(path: Path) -> pd.DataFrame:
         if 2 * widths[1] < len(sample) and not in_tags:
             separator, width = candidate, max(widths, key=lambda size: (widths[size], size))
             break
-    rows = []
+    rows, ragged = {}, []
     for number, line in lines.items():
         cells = _cells(line, separator)
         if len(cells) != width:
             if separator == ";" and parse_tag(rest := ";".join(cells[min(width, 3) - 1 :])):
                 cells = [*cells[: min(width, 3) - 1], rest]
             elif any(cell.strip() for cell in cells[width:]):
-                raise DialectHubError(
-                    f"Row {number} of {path} has {len(cells)} cells, but most have {width}. "
-                    f"Put double quotes around any cell that contains {separator!r}."
-                )
+                ragged.append(number)
+                continue
             cells = [*cells, *[""] * width][:width]
-        rows.append(cells)
-    grid = pd.DataFrame(rows, list(lines), dtype="str")
-    return grid.apply(lambda column: column.str.strip())
+        rows[number] = cells
+    if len(ragged) > max(1, _MAX_RAGGED_SHARE * len(lines)):
+        raise DialectHubError(
+            f"Row {ragged[0]} of {path} and {len(ragged) - 1:,} more have over {width} cells, "
+            f"unlike the rest. Put double quotes around any cell that contains {separator!r}."
+        )
+    left_out = {f"too many cells (first, row {number})": len(ragged) for number in ragged[:1]}
+    grid = pd.DataFrame(list(rows.values()), list(rows), dtype="str")
+    return grid.apply(lambda column: column.str.strip()), Counter(left_out)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -136,4 +144,4 @@ def _accents(cell: str) -> int:
 
 
 def _letters(cell: str) -> str:
-    return _ACCENT.sub("", unicodedata.normalize("NFD", cell.lower()))
+    return _ACCENT.sub("", unicodedata.normalize("NFD", cell.lower())).replace("/", "")
