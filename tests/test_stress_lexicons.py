@@ -161,7 +161,7 @@ def test_another_language_is_a_file(tmp_path):
     (path := tmp_path / "greek.toml").write_text(
         'name = "greek"\nvowels = "αεηιουω"\nmarks = ["\\u0301"]\n', "utf-8"
     )
-    with pytest.raises(DialectHubError, match="--language"):
+    with pytest.raises(DialectHubError, match="as the language"):
         read_words("νερό", "γάλα")
     assert read_words("νερό", "γάλα", language=path).patterns.tolist() == [8, 1]
     path.write_text('name = "x"\nvowels = "a"\nmarks = ["\\u0301"]\nvowles = "e"\n')

@@ -63,7 +63,7 @@ def report(
     """
     check_outputs(Path(out) if out else None, None)
     if data is None and (sweep is None or model is not None):
-        raise DialectHubError("A report needs data: dialect-hub report MODEL DATA.")
+        raise DialectHubError("A report needs data, unless it is only about a sweep.")
     swept = read_results(Path(sweep)) if isinstance(sweep, str | Path) else sweep
     if isinstance(model, str | Path):
         model = DialectIdentifier.from_pretrained(model)
@@ -77,7 +77,8 @@ def report(
         )
         if (count := rows["dialect"].nunique()) > MOST_DIALECTS:
             raise DialectHubError(
-                f"A report takes up to {MOST_DIALECTS} dialects, not {count:,}. Use --where."
+                f"A report takes up to {MOST_DIALECTS} dialects, not {count:,}. "
+                "Select fewer with a 'where' condition."
             )
         study = _Study(
             rows, [read_rows(one, Reading.of(columns, ())) for one in also], reading, jobs

@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.files import write_file
-from dialect_hub.reporting.drawing import COLOURS, FORMATS, panels, picture
+from dialect_hub.reporting.drawing import COLOURS, FORMATS, diagonal, panels, picture
 
 _TICKS = np.array([0.5, 1, 2, 5, 10, 20, 40, 60, 80])
 
@@ -16,7 +16,7 @@ _TICKS = np.array([0.5, 1, 2, 5, 10, 20, 40, 60, 80])
 def plot_det(levels: dict[str, dict[str, Any]], path: Path) -> None:
     """Draw a curve for each amount of speech, on normal deviate axes, as PNG, SVG or PDF."""
     if (kind := path.suffix[1:].lower()) not in FORMATS:
-        raise DialectHubError(f"--det writes .png, .svg or .pdf, not {path.name}.")
+        raise DialectHubError(f"A DET plot is written as .png, .svg or .pdf, not {path.name}.")
     (figure, (axes,)), ticks = panels(1, 5.5, 5.5), ndtri(_TICKS / 100)
     for number, (name, level) in enumerate(levels.items()):
         x, y = (
@@ -24,14 +24,11 @@ def plot_det(levels: dict[str, dict[str, Any]], path: Path) -> None:
         )
         line, colour = "-" if number < len(COLOURS) else "--", COLOURS[number % len(COLOURS)]
         axes.plot(x, y, line, color=colour, label=f"{name}: EER {level['eer']:.1%}")
-    axes.axline((0, 0), slope=1, color="0.7", linewidth=0.8)
+    diagonal(axes)
     labels, limits = [f"{tick:g}" for tick in _TICKS], (ticks[0], ticks[-1])
-    axes.set(
-        xticks=ticks, yticks=ticks, xticklabels=labels, yticklabels=labels, xlim=limits, ylim=limits
-    )
-    axes.set(
-        xlabel="False alarms (%)", ylabel="Misses (%)", title="Detection error trade-off", aspect=1
-    )
+    axes.set(xticks=ticks, xticklabels=labels, xlim=limits, xlabel="False alarms (%)")
+    axes.set(yticks=ticks, yticklabels=labels, ylim=limits, ylabel="Misses (%)")
+    axes.set(title="Detection error trade-off", aspect=1)
     axes.grid(color="0.92")
     axes.legend(loc="upper right")
     write_file(path, picture(figure, kind))

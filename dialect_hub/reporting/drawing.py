@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.colorbar import Colorbar
 from matplotlib.figure import Figure
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -69,6 +70,18 @@ def heat_map(axes: Axes, values: pd.DataFrame, texts: Any = None, **scale: Any) 
             place = column + 0.5, row + 0.5
             axes.text(*place, text, ha="center", va="center", size=8, color=colour, in_layout=False)
     return mesh
+
+
+def symbol_heat_map(values: pd.DataFrame, label: str, **scale: Any) -> tuple[Figure, Colorbar]:
+    """A figure with a row for each dialect and a column for each symbol, and its colour bar."""
+    figure, (axes,) = panels(1, 3.2 + 0.23 * values.shape[1], 1.3 + 0.28 * len(values))
+    mesh = heat_map(axes, values, **scale)
+    return figure, figure.colorbar(mesh, label=label, aspect=12, pad=0.02)
+
+
+def diagonal(axes: Axes) -> None:
+    """Draw the line on which x equals y, behind the data."""
+    axes.axline((0, 0), slope=1, color="0.7", linewidth=0.8, zorder=0)
 
 
 def labels(values: Iterable[object]) -> list[str]:

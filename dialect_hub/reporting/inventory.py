@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib.colors import LogNorm
 from scipy.spatial.distance import cdist
 
-from dialect_hub.reporting.drawing import COLOURS, heat_map, panels, shown
+from dialect_hub.reporting.drawing import COLOURS, diagonal, panels, shown, symbol_heat_map
 from dialect_hub.reporting.page import Block, headings
 from dialect_hub.systems.base import speaker_numbers
 from dialect_hub.systems.evidence import Values, owners
@@ -30,7 +30,8 @@ def inventory_blocks(rows: pd.DataFrame, column: str) -> Iterator[Block]:
     if counts.any():
         yield _frequencies(pd.DataFrame(counts.sum(axis=1), dialects, tokens.symbols[1:]), noun)
     if len(dialects) > 1 and counts.any(axis=2).all():
-        yield _stability(_shares(counts), list(dialects), noun, "speaker_id" in rows)
+        shares = counts / counts.sum(axis=2, keepdims=True)
+        yield _stability(shares, list(dialects), noun, "speaker_id" in rows)
 
 
 def sentence_block(versions: Mapping[str, pd.DataFrame], column: str) -> Block:
@@ -51,18 +52,12 @@ def sentence_block(versions: Mapping[str, pd.DataFrame], column: str) -> Block:
     return Block("sentence", title, text, None, table.reset_index(drop=True))
 
 
-def _shares(counts: np.ndarray) -> Values:
-    return counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)
-
-
 def _frequencies(counts: pd.DataFrame, noun: str) -> Block:
     counts = counts[counts.sum().sort_values(ascending=False, kind="stable").index]
-    shares = pd.DataFrame(100 * _shares(counts.to_numpy()), counts.index, counts.columns)
+    shares = 100 * counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
     common = np.clip((counts.mean() >= _FEWEST_SHOWN).sum(), 1, _SHOWN_SYMBOLS)
     ratios = (shares / shares.mean()).iloc[:, :common].clip(0.5, 2)
-    figure, (axes,) = panels(1, 3.2 + 0.23 * ratios.shape[1], 1.3 + 0.28 * len(ratios))
-    mesh = heat_map(axes, ratios, cmap="RdBu", norm=LogNorm(0.5, 2))
-    bar = figure.colorbar(mesh, label="Times the mean", aspect=12, pad=0.02)
+    figure, bar = symbol_heat_map(ratios, "Times the mean", cmap="RdBu", norm=LogNorm(0.5, 2))
     bar.set_ticks([0.5, 1, 2], labels=["½", "1", "2"])
     bar.minorticks_off()
     text = (
@@ -91,7 +86,7 @@ def _stability(halves: Values, dialects: list[str], noun: str, by_speaker: bool)
         len(dialects), 2.3, 2.3, across=4 if len(dialects) % 3 else 3, sharex=True, sharey=True
     )
     for axes, dialect, (first, second) in zip(grid, dialects, 100 * halves, strict=True):
-        axes.axline((0, 0), slope=1, color="0.75", linewidth=0.8, zorder=0)
+        diagonal(axes)
         axes.scatter(first, second, 12, COLOURS[0])
         axes.set_title(shown(dialect), size=10)
     figure.supxlabel("Share in one half (%)", size=10)

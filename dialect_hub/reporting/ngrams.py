@@ -106,11 +106,8 @@ def _spell(symbols: Sequence[str], unit: str) -> str:
 
 def _context(line: str, ngram: NGram, unit: str) -> Context:
     tokens = tokenize(pd.Series([line]), unit)
-    said, size, around = (
-        tuple(np.append(tokens.symbols, "…")[tokens.ids].tolist()),
-        len(ngram),
-        _AROUND[unit],
-    )
+    said = tuple(np.append(tokens.symbols, "…")[tokens.ids].tolist())
+    size, around = len(ngram), _AROUND[unit]
     start = next(at for at in range(len(said)) if said[at : at + size] == ngram)
     gap = "" if unit == "characters" else " "
     before, after = said[max(start - around, 0) : start], said[start + size :][:around]

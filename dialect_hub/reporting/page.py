@@ -109,14 +109,14 @@ def headings(labels: Iterable[str], ours: Collection[str]) -> list[str]:
 def check_outputs(page: Path | None, suspects: Path | None) -> None:
     """Refuse to write over someone's file. A list of suspects may have been edited by hand."""
     if suspects and suspects.exists():
-        raise DialectHubError(f"{suspects} exists. Remove it, or give --suspects another name.")
+        raise DialectHubError(f"{suspects} exists. Remove it, or choose another name.")
     if page and page.is_dir():
-        raise DialectHubError(f"{page} is a folder. Give --out a file, such as report.html.")
+        raise DialectHubError(f"{page} is a folder. Name a file, such as report.html.")
     if page and page.exists():
         with page.open("rb") as file:
             start = file.read(400)
         if start and _GENERATOR.encode() not in start:
-            raise DialectHubError(f"{page} exists and is not a report. Give --out another name.")
+            raise DialectHubError(f"{page} exists and is not a report. Choose another name.")
 
 
 def _embedded(figure: Figure) -> str:

@@ -30,14 +30,9 @@ def people_blocks(rows: pd.DataFrame) -> Iterator[Block]:
         order = in_split_order(sorted(groups.unique()))
         table = pd.DataFrame({group: _counts(rows, groups == group) for group in order})
         table = table.set_axis(headings(order, ["dialect"]), axis=1)
+        table = table.rename_axis("dialect").reset_index()
         text = "Rows, with speakers in brackets." if "speaker_id" in rows else "Rows."
-        yield Block(
-            f"rows-by-{name}",
-            f"Dialects by {name}",
-            text,
-            None,
-            table.rename_axis("dialect").reset_index(),
-        )
+        yield Block(f"rows-by-{name}", f"Dialects by {name}", text, table=table)
 
 
 def _counts(rows: pd.DataFrame, chosen: "pd.Series[bool]") -> "pd.Series[str]":

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from dialect_hub.evaluation.detection import calibration_error
 from dialect_hub.evaluation.intervals import macro_f1, speaker_intervals
 from dialect_hub.evaluation.trials import Trials, level_name
-from dialect_hub.reporting.drawing import COLOURS, heat_map, labels, panels, style
+from dialect_hub.reporting.drawing import COLOURS, diagonal, heat_map, labels, panels, style
 from dialect_hub.reporting.page import Block, headings
 from dialect_hub.reporting.people import groups_of
 from dialect_hub.systems.joining import first_rows
@@ -78,7 +77,10 @@ def _by_amount(decisions: Decisions) -> Block:
     places = sizes.max() + max(1, sizes.max() / 6) * np.arange(1, len(wholes) + 1)
     axes.vlines(places, wholes["low"], wholes["high"], COLOURS[1])
     axes.plot(places, wholes["macro F1"], linestyle="", **style(1))
-    _mark_chance(axes, len(decisions.dialects))
+    chance = 1 / len(decisions.dialects)
+    axes.axhline(chance, color="0.5", linestyle=":", linewidth=1)
+    label = axes.text(1, chance, "chance", ha="right", va="bottom", color="0.35", size=9)
+    label.set_transform(axes.get_yaxis_transform())
     axes.set_xticks([*sizes, *places], [*joins.index, *(f"whole\n{name}" for name in wholes.index)])
     axes.set(xlabel="Utterances in a decision", ylabel="Macro F1", ylim=(0, 1))
     axes.margins(x=0.07)
@@ -90,20 +92,6 @@ def _by_amount(decisions: Decisions) -> Block:
     )
     table = table.rename(index=level_name).rename_axis("decided on").reset_index()
     return Block("amount-of-speech", "F1 against amount of speech", text, figure, table)
-
-
-def _mark_chance(axes: Axes, classes: int) -> None:
-    axes.axhline(1 / classes, color="0.5", linestyle=":", linewidth=1)
-    axes.text(
-        1,
-        1 / classes,
-        "chance",
-        ha="right",
-        va="bottom",
-        color="0.35",
-        size=9,
-        transform=axes.get_yaxis_transform(),
-    )
 
 
 def _confusions(decisions: Decisions) -> Block:
@@ -118,11 +106,8 @@ def _confusions(decisions: Decisions) -> Block:
         shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         texts = np.where(counts > 0, shares.round().astype(int).astype(str), "")
         heat_map(axes, pd.DataFrame(shares, dialects, dialects), texts, vmin=0, vmax=100)
-        axes.set(
-            title=f"Per {level_name(name).removeprefix('1 ')}",
-            xlabel="Answer",
-            ylabel="True dialect",
-        )
+        unit = level_name(name).removeprefix("1 ")
+        axes.set(title=f"Per {unit}", xlabel="Answer", ylabel="True dialect")
         index = pd.MultiIndex.from_product([[level_name(name)], dialects], names=keys)
         tables.append(pd.DataFrame(counts, index, shaded).reset_index())
     text = "Each row shows where one dialect's decisions went, in percent."
@@ -131,14 +116,12 @@ def _confusions(decisions: Decisions) -> Block:
 
 def _calibration(decisions: Decisions) -> Block:
     figure, (axes,) = panels(1, 7, 4)
-    axes.axline((0, 0), slope=1, color="0.7", linewidth=0.8)
+    diagonal(axes)
     names = [name for name in ("1", "5", "20") if name in decisions.levels]
     for number, name in enumerate(names):
         trials = decisions.levels[name]
-        sure, right = (
-            trials.probabilities.max(axis=1),
-            trials.probabilities.argmax(axis=1) == trials.truth,
-        )
+        sure = trials.probabilities.max(axis=1)
+        right = trials.probabilities.argmax(axis=1) == trials.truth
         bins = np.minimum(sure * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
         grouped = pd.DataFrame({"sure": sure, "right": right}).groupby(bins)
         points = grouped.mean()[grouped.size() >= _FEWEST_IN_A_BIN]

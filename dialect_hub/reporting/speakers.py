@@ -1,7 +1,6 @@
 """Whose speech is misjudged, and where they are from (Bolliger and Waldburger 2024, 7.7)."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,10 +55,9 @@ def speaker_blocks(table: pd.DataFrame, parts: Mapping[str, Decisions]) -> Itera
         "test speakers, use report --suspects FILE and then train --leave-out FILE.",
         table=shown_table[table["suspect"] != ""],
     )
-    if {"latitude", "longitude"} <= set(table) and table[["latitude", "longitude"]].notna().all(
-        axis=1
-    ).any():
-        yield _map(table.dropna(subset=["latitude", "longitude"]), len(table))
+    located = table.reindex(columns=["latitude", "longitude"]).notna().all(axis=1)
+    if located.any():
+        yield _map(table[located], len(table))
 
 
 def _speakers(decisions: Decisions) -> pd.DataFrame:
@@ -133,14 +131,8 @@ def _map(table: pd.DataFrame, everyone: int) -> Block:
     weighted = table.assign(wrong=table[WRONG] * table["rows"])
     places = weighted.groupby(["longitude", "latitude"], as_index=False)[["wrong", "rows"]].sum()
     places = places.assign(share=places["wrong"] / places["rows"]).sort_values("share")
-    scale: dict[str, Any] = {
-        "cmap": "YlOrBr",
-        "vmin": 0,
-        "vmax": 1,
-        "edgecolors": "0.4",
-        "linewidths": 0.4,
-    }
-    dots = right.scatter(places["longitude"], places["latitude"], 44, places["share"], **scale)
+    dots = right.scatter(places["longitude"], places["latitude"], 44, places["share"])
+    dots.set(cmap="YlOrBr", clim=(0, 1), edgecolor="0.4", linewidth=0.4)
     figure.colorbar(dots, label=WRONG.capitalize(), shrink=0.7)
     figure.legend(loc="outside left center", frameon=False)
     for axes, title in ((left, "Dialects"), (right, "Errors")):

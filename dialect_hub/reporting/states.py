@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from dialect_hub.reporting.drawing import heat_map, panels
+from dialect_hub.reporting.drawing import symbol_heat_map
 from dialect_hub.reporting.page import Block
 from dialect_hub.systems import PhoneStateSystem, System
 from dialect_hub.systems.base import speaker_numbers
@@ -46,9 +46,7 @@ def state_blocks(
     totals = np.maximum(np.abs(gaps).sum(axis=1, keepdims=True), 1e-12)
     cells = pd.DataFrame(100 * gaps / totals, dialects, system.tokens_).iloc[present]
     cells = cells[cells.mean().nlargest(_DRAWN).index]
-    figure, (axes,) = panels(1, 3.2 + 0.23 * cells.shape[1], 1.3 + 0.28 * len(cells))
-    mesh = heat_map(axes, cells, vmin=0)
-    figure.colorbar(mesh, label="Share (%)", aspect=12, pad=0.02)
+    figure, _ = symbol_heat_map(cells, "Share (%)", vmin=0)
     text = (
         f"{source} The figure shows how much the pronunciation of each phone sets a dialect's "
         "speakers apart from all others. The table names the phones for each pair of dialects, "

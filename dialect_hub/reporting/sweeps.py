@@ -38,12 +38,9 @@ def sweep_blocks(results: pd.DataFrame) -> Iterator[Block]:
     table = table.assign(score=table[f"{split}_macro_f1"]).drop_duplicates(settings)
     if grids := _families(table, settings, ["train_join", "test_join"]):
         yield _join_grid(grids, split)
+    at_one_join = table[table["test_join"] == _common_join(table)]
     for axis in _CURVES:
-        if axis in table and (
-            families := _families(
-                table[table["test_join"] == _common_join(table)], settings, [axis]
-            )
-        ):
+        if families := _families(at_one_join, settings, [axis]):
             yield _curves(families, axis, split)
 
 

@@ -1,6 +1,5 @@
 """Cross-validation on unseen lemma families."""
 
-import itertools
 import logging
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,7 +37,7 @@ def evaluate(
 
         paper = PaperMethod(method, attributes or "morphology", seed)
     elif attributes:
-        raise DialectHubError("--attributes is for the paper's learners. Choose one with --method.")
+        raise DialectHubError("Only the paper's learners take attributes. Give one as the method.")
     lexicon = read_lexicon(lexicon, language, unchecked)
     guesses, untagged = np.zeros((2, len(lexicon.rows)), np.int64)
     for number, (training, rows) in enumerate(family_folds(lexicon, folds, seed), 1):
@@ -46,10 +45,8 @@ def evaluate(
         if method != "default":
             guesses[rows] = paper.fit(training).predict(lexicon[rows])
             continue
-        guesser, test = (
-            Guesser.fit(training, seed),
-            lexicon[rows := rows[~lexicon.words.are_clitics[rows]]],
-        )
+        rows = rows[~lexicon.words.are_clitics[rows]]
+        guesser, test = Guesser.fit(training, seed), lexicon[rows]
         guesses[rows] = guesser.guess(test.words, test.tags)[0][:, 0]
         untagged[rows] = guesser.guess(test.words, test.tags * 0)[0][:, 0]
     result = score(lexicon, guesses)
@@ -68,7 +65,7 @@ def evaluate(
 def family_folds(lexicon: Lexicon, folds: int, seed: int) -> Iterator[tuple[Lexicon, Ints]]:
     """Each fold's training part and its test rows, which share no family and no form."""
     if folds < 2:
-        raise DialectHubError(f"--folds must be at least 2, not {folds}.")
+        raise DialectHubError(f"Cross-validation needs at least 2 folds, not {folds}.")
     useful = lexicon.families[(lexicon.patterns > 0) & ~lexicon.words.are_clitics]
     if (count := len(set(useful))) < folds:
         raise DialectHubError(
@@ -86,24 +83,22 @@ def score(lexicon: Lexicon, guesses: Ints) -> dict[str, Any]:
 
     Rows that differ only in their stress are one word, and any of their stresses is right.
     """
-    from dialect_hub.stress.metric import StressMetric
-
     rows = lexicon.rows.assign(wrong=guesses != lexicon.patterns).reset_index(drop=True)
     rows = rows.sort_values("wrong", kind="stable").drop_duplicates(["lemma", "form", "tags"])
     chosen = rows.index.to_numpy()
     words = lexicon[chosen].words
-
-    def digits(patterns: Ints) -> list[str]:
-        text = (words.kinds(patterns[chosen]) + ord("0")).astype(np.uint8).tobytes().decode()
-        return [text[start:stop] for start, stop in itertools.pairwise(words.offsets.tolist())]
-
-    errors = StressMetric().compute(
-        predictions=digits(guesses),
-        references=digits(lexicon.patterns),
-        nuclei="".join(map(chr, words.letters[words.at].tolist())),
-    )
+    guessed, true = words.kinds(guesses[chosen]), words.kinds(lexicon.patterns[chosen])
+    wrong, nuclei = guessed != true, words.letters[words.at]
+    misplaced = np.logical_or.reduceat((guessed == 0) != (true == 0), words.offsets[:-1])
     tallies = rows.groupby("family")["wrong"].agg(["sum", "size"]).to_numpy()
     random = np.random.default_rng(0)
     totals = np.array([random.choice(tallies, len(tallies)).sum(axis=0) for _ in range(_RESAMPLES)])
     interval = np.percentile(totals[:, 0] / totals[:, 1], [2.5, 97.5]).tolist()
-    return errors | {"word_error_interval": interval, "words": len(rows)}
+    return {
+        "word_error": float(rows["wrong"].mean()),
+        "syllable_error": float(wrong.mean()),
+        "position_error": float(misplaced.mean()),
+        "by_vowel": {chr(v): float(wrong[nuclei == v].mean()) for v in np.unique(nuclei)},
+        "word_error_interval": interval,
+        "words": len(rows),
+    }

@@ -122,9 +122,11 @@ def detect_language(text: str, source: object) -> Language:
     for language in map(load_language, BUILT_IN):
         alphabet = {*language.vowels, *"".join(language.sounds["manner"].values())}
         if sum(letters[letter] for letter in alphabet) >= _LEAST_COVERAGE * letters.total():
-            log.info("Reading %s as %s; --language chooses another.", source, language.name)
+            log.info(
+                "Reading %s as %s. The language option chooses another.", source, language.name
+            )
             return language
     raise DialectHubError(
         f"{source} is in neither the Slovene nor the Cyrillic alphabet. "
-        "Describe its language in a .toml file, and give that to --language."
+        "Describe its language in a .toml file, and give that file as the language."
     )

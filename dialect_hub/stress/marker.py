@@ -121,9 +121,7 @@ class StressMarker:
             for word, source, alternatives in zip(words, sources.tolist(), found, strict=True)
         ]
 
-    def _mark_words(
-        self, words: Sequence[str], tags: Sequence[str | None] | None, decomposed: bool
-    ) -> list[str]:
+    def _mark_words(self, words: list[str], tags: list[str] | None, decomposed: bool) -> list[str]:
         return self._readings(words, tags or [None] * len(words), 1, decomposed)[2]
 
     def _readings(

@@ -67,12 +67,8 @@ def put_marks(
 def _letters(points: NDArray[np.uint32]) -> Ints:
     """The places of the characters that neither combine nor vanish when words are made plain."""
     present = map(chr, np.flatnonzero(np.bincount(points)))
-    skipped = "".join(filter(_is_no_base, present))
-    return np.flatnonzero(classify(points, [skipped]) == 0)
-
-
-def _is_no_base(letter: str) -> bool:
-    return letter == SOFT_HYPHEN or unicodedata.category(letter).startswith("M")
+    combining = "".join(c for c in present if unicodedata.category(c).startswith("M"))
+    return np.flatnonzero(classify(points, [combining + SOFT_HYPHEN]) == 0)
 
 
 def _decode(points: NDArray[np.uint32]) -> str:

@@ -74,7 +74,7 @@ def rewrite_conllu(
         elif line.lstrip("\ufeff").strip()[:1] not in ("", "#"):
             raise DialectHubError(
                 f"Line {place + 1} of {source} is not CoNLL-U, which has a number and nine more "
-                "cells, separated by tabs. Mend it, or read running text with --format text."
+                "cells, separated by tabs. Correct the line, or mark the input as running text."
             )
     for place, form, marked in zip(places, forms, rewrite(forms, tags), strict=True):
         if marked != form:

@@ -10,7 +10,6 @@ import typer
 
 from dialect_hub.cli.options import Credit, Json, License, ModelArgument, Revision
 from dialect_hub.errors import DialectHubError
-from dialect_hub.importing import import_evaluate
 
 commands = typer.Typer(help="Learn and mark word stress.", no_args_is_help=True)
 
@@ -46,8 +45,6 @@ def train(
     """Train a model on a lexicon of accented words."""
     from dialect_hub import stress
 
-    if cross_validate:
-        import_evaluate()
     stress.train(
         lexicon,
         out,
@@ -79,7 +76,6 @@ def evaluate(
     from dialect_hub import stress
     from dialect_hub.cli.printing import print_table
 
-    import_evaluate()
     result = stress.evaluate(
         lexicon, method, attributes, folds=folds, seed=seed, language=language, unchecked=unchecked
     )
@@ -120,14 +116,14 @@ def mark(
     from dialect_hub.files import decode_text
     from dialect_hub.stress import StressMarker, texts
 
-    from_file = file is not None and str(file) != "-"
-    source = file if from_file else "standard input"
-    if file and from_file:
+    file = None if str(file) == "-" else file
+    source = file or "standard input"
+    if file:
         if not file.exists():
             raise DialectHubError(f"There is no file {file}. To mark a sentence, pipe it in.")
         texts.check_size(file.stat().st_size, file)
     marker = StressMarker.from_pretrained(model, revision)
-    with file.open("rb") if file and from_file else sys.stdin.buffer as stream:
+    with file.open("rb") if file else sys.stdin.buffer as stream:
         data = stream.read(texts.MAX_TEXT_CHARACTERS + 1)
     texts.check_size(len(data), source)
     text = decode_text(data, source, unicode_only=True)

@@ -104,10 +104,8 @@ class _Syllables:
             return Spans(np.where(keep, words.letters, classify(words.letters, members) + 11))
 
         manner, sonority = classes("manner", edge), classes("sonority", edge | words.is_nucleus)
-        skeleton, shape = (
-            classes("", edge | words.is_nucleus),
-            Spans(words.is_nucleus + 2 * edge + 1),
-        )
+        skeleton = classes("", edge | words.is_nucleus)
+        shape = Spans(words.is_nucleus + 2 * edge + 1)
         for spans, a, b in ((sonority, 0, 4), (manner, 0, 2), (manner, 1, 1), (skeleton, 2, 2)):
             yield _key(spans(self.left(a), self.right(b)), vowel)
         for spans in (shape, manner, skeleton):

@@ -79,6 +79,6 @@ def _other_system(words: Words, numbers: "pd.Index[int]", source: object) -> Fla
         raise DialectHubError(
             f"{found.sum():,} rows of {source} have tonemic marks, from row "
             f"{numbers[found][0]} on. In that system é and ó are other vowels. "
-            "Give a lexicon with dynamic marks, or a --language file that lists these marks."
+            "Give a lexicon with dynamic marks, or a language file that lists these marks."
         )
     return found

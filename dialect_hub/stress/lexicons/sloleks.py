@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from dialect_hub.errors import DialectHubError
 
-UNCHECKED = "in an entry that no one has checked (--unchecked keeps them)"
+UNCHECKED = "in an entry that no one has checked (the option 'unchecked' keeps them)"
 _ACCENTED = "formRepresentations/accentuationList[@type='dynamic']/accentuation/form"
 
 

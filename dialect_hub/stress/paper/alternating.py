@@ -67,9 +67,8 @@ class AlternatingTree(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             total = reached.sum(axis=0)[:, None]
             yes = (values.T @ reached.reshape(len(X), -1)).reshape(len(tests), 2, -1).swapaxes(0, 1)
             no = np.maximum(total - yes, 0)
-            cost = 2 * sum(np.sqrt((part + 1).prod(axis=0)) for part in (yes, no)) - total.sum(
-                axis=0
-            )
+            impurity = sum(np.sqrt((part + 1).prod(axis=0)) for part in (yes, no))
+            cost = 2 * impurity - total.sum(axis=0)
             test, node = divmod(int(cost.argmin()), len(nodes))
             rules.append(Rule(node, *tests[test], *(_value(w[:, test, node]) for w in (yes, no))))
             weights *= np.exp(-sign * _apply(rules[-1], X, nodes))
