@@ -32,8 +32,9 @@ def partition(
     """Give each row the number of a part. A group stays whole, and every part gets every label.
 
     Groups are dealt out from the largest down, each to the part that it overfills least, so all
-    parts get large and small ones. Exchanges then even out what is left. ``unit`` is what error
-    messages call a group. With ``reach``, a label need only be in that many parts.
+    parts get large and small ones. Exchanges then even out what is left. The largest part gets the
+    most groups of each label. ``unit`` is what error messages call a group. With ``reach``, a
+    label need only be in that many parts.
     """
     label, names = pd.factorize(pd.Series(labels))
     group, distinct = pd.factorize(pd.Series(groups), use_na_sentinel=False)
@@ -51,6 +52,7 @@ def partition(
     targets, random = np.divide(shares, sum(shares)), np.random.default_rng(seed)
     part = _deal(sizes, targets, random)
     held = _even_out(sizes, part, targets, random)
+    _favour_largest_part(sizes, part, targets)
     if (absent := (held > 1e-12).sum(axis=0) < reach).any():
         raise DialectHubError(
             f"No way was found to put {some(np.asarray(names)[absent])} into {reach} parts "
@@ -117,6 +119,31 @@ def _deal(
         part[group] = ((held + sizes[group]) @ sizes[group] / targets).argmin()
         held[part[group]] += sizes[group]
     return part
+
+
+def _favour_largest_part(
+    sizes: NDArray[np.float64], part: NDArray[np.intp], targets: NDArray[np.float64]
+) -> None:
+    """Move small groups to the largest part until it has the most, and over half if it is due.
+
+    By rows alone, two talkative speakers can fill the training part. No part loses a label.
+    """
+    largest, present = targets.argmax(), sizes > 0
+    if (targets == targets[largest]).sum() > 1:
+        return
+    counts = np.array([present[part == number].sum(axis=0) for number in range(len(targets))])
+    for label in range(sizes.shape[1]):
+        while True:
+            others = np.delete(counts[:, label], largest)
+            rival = others.sum() if targets[largest] > 0.5 else others.max()
+            spare = ~(present & (counts[part] < 2)).any(axis=1)
+            movable = np.flatnonzero(present[:, label] & (part != largest) & spare)
+            if counts[largest, label] > rival or not len(movable):
+                break
+            group = min(movable, key=lambda one: (-counts[part[one], label], sizes[one].sum()))
+            counts[part[group]] -= present[group]
+            counts[largest] += present[group]
+            part[group] = largest
 
 
 def _even_out(

@@ -216,7 +216,7 @@ class _Handler(BaseHTTPRequestHandler):
             name: {"type": "file", "size": len(data), "oid": hashlib.sha1(data).hexdigest()}
             for name, data in files.items()
         }
-        folders = {name.rpartition("/")[0] for name in files} - {""}
+        folders = {name[: slash.start()] for name in files for slash in re.finditer("/", name)}
         found |= {name: {"type": "directory", "oid": "0" * 40} for name in folders}
         return [{"path": name, **entry} for name, entry in found.items()]
 

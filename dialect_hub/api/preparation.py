@@ -10,10 +10,11 @@ import pandas as pd
 
 from dialect_hub.api.inputs import provenance_of
 from dialect_hub.corpora.balancing import cap_dialects
-from dialect_hub.corpora.columns import find_column
+from dialect_hub.corpora.columns import find_column, loose
 from dialect_hub.corpora.duplicates import audio_identity
 from dialect_hub.corpora.merging import merge
-from dialect_hub.corpora.paths import exists, require_audio
+from dialect_hub.corpora.overwriting import refuse_losing_transcriptions, refuse_overwriting
+from dialect_hub.corpora.paths import exists, require_audio, require_times_within_audio
 from dialect_hub.corpora.regions.geonames import read_places
 from dialect_hub.corpora.regions.labelling import (
     RESCUES,
@@ -24,13 +25,7 @@ from dialect_hub.corpora.regions.labelling import (
 from dialect_hub.corpora.schema import Reading, unify_spellings
 from dialect_hub.corpora.sources import Data, read_rows, select
 from dialect_hub.corpora.splitting import SAME_AUDIO, check_splits, make_folds, make_splits
-from dialect_hub.corpora.store import (
-    dataset_output,
-    in_chunks,
-    open_stored,
-    refuse_overwriting,
-    write_dataset,
-)
+from dialect_hub.corpora.store import dataset_output, in_chunks, open_stored, write_dataset
 from dialect_hub.errors import DialectHubError, some
 from dialect_hub.storage.credits import with_given_credit
 
@@ -123,6 +118,7 @@ def write_prepared(sources: Sequence[Data], out: Path, options: Preparation) -> 
     dataset_output(out).check()
     reading = Reading.of(options.columns, options.audio_roots)
     rows = with_given_credit(merge(sources, reading), options.credit, options.license)
+    refuse_losing_transcriptions(rows, out)
     rows, facts = arrange(rows, reading, options)
     with dataset_output(out) as output:
         write_dataset(output, in_chunks(rows), facts)
@@ -144,6 +140,8 @@ def arrange(
         raise DialectHubError(
             f"--group: no column '{options.group}' among {some(rows.columns, 30)}."
         )
+    if group and rows[group].dtype == "str":
+        rows = rows.assign(**{group: unify_spellings(rows[group], loose)})
     group, how = group or "speaker_id", _how_to_split(rows, options)
     if how == "new" and SAME_AUDIO in rows:
         first = rows.groupby(SAME_AUDIO)["audio"].transform("first")
@@ -208,6 +206,8 @@ def _with_audio(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
     if "phones" not in rows and not written.all():
         require_audio(rows[~written])
         rows = reading.drop(rows, ~written & ~exists(rows["audio"]), "audio file not found")
+    if "phones" not in rows:
+        require_times_within_audio(rows)
     identity = pd.Series(audio_identity(rows["audio"]), rows.index)
     return rows.assign(**{SAME_AUDIO: identity.where(identity >= 0)})
 

@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from dialect_hub.corpora.overwriting import refuse_losing_transcriptions, refuse_overwriting
 from dialect_hub.corpora.paths import require_audio
 from dialect_hub.corpora.schema import Reading
 from dialect_hub.corpora.sources import Data, read_rows, select
-from dialect_hub.corpora.store import dataset_output, open_stored, refuse_overwriting
+from dialect_hub.corpora.store import dataset_output, open_stored
 from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER
 from dialect_hub.recognizers.recognizer import Recognizer
 from dialect_hub.recognizers.run import transcribe_rows
@@ -81,6 +82,7 @@ def write_transcriptions(
     refuse_overwriting([data], out)
     dataset_output(out).check()
     rows = with_given_credit(select(read_rows(data, reading), where), credit, license)
+    refuse_losing_transcriptions(rows, out, resuming=True)
     require_audio(rows)
     if not isinstance(recognizer, Recognizer):
         recognizer = Recognizer(recognizer, **options)

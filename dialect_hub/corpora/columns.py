@@ -26,6 +26,7 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "sex": ("gender",),
     "age": (),
 }
+_LAST_RESORTS = {"audio": ("audio_file", "audio_filepath", "audiofile", "dateiname")}
 PROVENANCE = ("recognizer", "recognizer_revision", "recognizer_digest", "precision")
 
 
@@ -41,7 +42,7 @@ def column_key(name: str) -> str:
 
 def known_keys(mapping: Mapping[str, str]) -> frozenset[str]:
     """The names by which a header row is recognized."""
-    aliases = [alias for names in ALIASES.values() for alias in names]
+    aliases = [alias for names in (*ALIASES.values(), *_LAST_RESORTS.values()) for alias in names]
     return frozenset([*ALIASES, *aliases, *map(column_key, mapping.values())])
 
 
@@ -74,6 +75,9 @@ def standard_names(names: Sequence[str], mapping: Mapping[str, str], source: str
                 ours.setdefault(name, f"original_{name}")
             continue
         found = [key for key in keys if key in aliases and key not in ours]
+        found = found or [
+            key for key in _LAST_RESORTS.get(name, ()) if key in set(keys) - set(ours)
+        ]
         if name in keys and name not in ours:
             ours[name] = name
         elif len(found) > 1:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from dialect_hub.corpora.columns import loose
 from dialect_hub.corpora.schema import Reading, unify_spellings
 from dialect_hub.corpora.sources import Data, corpus_of_table, read_rows
 from dialect_hub.errors import DialectHubError
@@ -33,6 +34,7 @@ def merge(sources: Sequence[Data], reading: Reading) -> pd.DataFrame:
         for column in rows.columns.intersection(["id", "recording_id"]):
             rows[column] = rows["source"] + "/" + rows[column]
         if "speaker_id" in rows:
+            rows["speaker_id"] = unify_spellings(rows["speaker_id"], loose)
             _separate_speakers(rows)
     if "dialect" in rows:
         rows["dialect"] = unify_spellings(rows["dialect"])

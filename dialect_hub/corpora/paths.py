@@ -6,10 +6,12 @@ from pathlib import Path, PurePosixPath
 
 import pandas as pd
 
+from dialect_hub.audio import SAMPLE_RATE, decode, stated_seconds
 from dialect_hub.corpora.columns import loose
-from dialect_hub.errors import DialectHubError
+from dialect_hub.errors import AudioError, DialectHubError, some
 
 _PATHS_TRIED = 200
+_OVERHANG_S = 1.0  # times are often rounded up to whole seconds
 
 
 class Finder:
@@ -64,20 +66,26 @@ def relocate(paths: "pd.Series[str]", roots: Sequence[Path]) -> "pd.Series[str]"
     for root in roots:
         if not root.is_dir():
             raise DialectHubError(f"--audio-root {root} is not a folder.")
-        lost = paths[~exists(paths)].dropna()
-        tried = [PurePosixPath(path).parts for path in lost.iloc[:: len(lost) // _PATHS_TRIED + 1]]
+        lost = paths[~exists(paths)].dropna().str.replace("\\", "/", regex=False)
+        finder, base = Finder(), os.path.abspath(root)
         moves = [
             (len(parts) - depth, str(PurePosixPath(*parts[:depth])).rstrip("/") + "/")
-            for parts in tried
+            for parts in (PurePosixPath(path).parts for path in spread_sample(lost))
             for depth in range(1, len(parts))
-            if root.joinpath(*parts[depth:]).is_file()
+            if finder.find(os.path.join(base, *parts[depth:]))
         ]
         if moves:
             old = max(moves)[1]
-            moved = locate(lost[lost.str.startswith(old)].str.removeprefix(old), [root])
+            below = lost[lost.str.lower().str.startswith(old.lower())]  # Windows ignores case
+            moved = locate(below.str.slice(len(old)), [root])
             paths = paths.copy()
             paths.update(moved[exists(moved)])
     return paths
+
+
+def spread_sample(paths: "pd.Series[str]") -> "pd.Series[str]":
+    """A few paths from all over a table, to try a folder with."""
+    return paths.iloc[:: len(paths) // _PATHS_TRIED + 1]
 
 
 def exists(paths: "pd.Series[str]") -> "pd.Series[bool]":
@@ -101,5 +109,51 @@ def require_audio(rows: pd.DataFrame) -> None:
         if len(named) and not any(os.path.exists(path) for path in named):
             raise DialectHubError(
                 f"None of these {len(named):,} audio files is there, such as {named.iloc[0]}. "
-                "If the corpus has moved, add --audio-root with its new folder."
+                "If they are in another folder, add --audio-root with that folder."
             )
+    _refuse_shared_audio(rows)
+
+
+def require_times_within_audio(rows: pd.DataFrame) -> None:
+    """Refuse rows that start after their recording ends, or end well after it."""
+    timed = rows.reindex(columns=["id", "audio", "start_s", "duration_s"])
+    timed = timed.dropna(subset=["audio", "start_s"])
+    if timed.empty:
+        return
+    needed_s = timed["start_s"] + (timed["duration_s"].fillna(0) - _OVERHANG_S).clip(lower=0)
+    longest = needed_s.groupby(timed["audio"]).max()
+    length_s = timed["audio"].map({path: _length_s(str(path), s) for path, s in longest.items()})
+    if len(outside := timed[needed_s >= length_s]):
+        raise DialectHubError(
+            f"{len(outside):,} of {len(timed):,} rows lie outside their recording: "
+            f"{some(outside['id'], 5)}. {outside['audio'].iloc[0]} lasts "
+            f"{length_s[needed_s >= length_s].iloc[0]:.1f} s. Correct the times. If they are "
+            "milliseconds, add --column start_ms=NAME --column end_ms=NAME. If the clips are "
+            "cut already, set the columns aside: --column old_start=NAME --column old_end=NAME."
+        )
+
+
+def _length_s(path: str, needed_s: float) -> float | None:
+    """A header can be wrong, so a file that seems too short is decoded."""
+    if (stated := stated_seconds(path)) and stated > needed_s:
+        return stated
+    try:
+        return sum(map(len, decode(path))) / SAMPLE_RATE
+    except AudioError:  # transcribing lists it
+        return None
+
+
+def _refuse_shared_audio(rows: pd.DataFrame) -> None:
+    """Without times, each of a file's speakers would get all of it."""
+    if "speaker_id" not in rows:
+        return
+    untimed = rows.reindex(columns=["start_s", "duration_s"]).isna().any(axis=1)
+    voices = rows.filter(["source", "audio", "channel", "speaker_id"])[untimed.to_numpy()]
+    voices = voices.dropna(subset=["audio", "speaker_id"]).drop_duplicates()
+    if len(shared := voices[voices.drop(columns="speaker_id").duplicated(keep=False)]):
+        path = shared["audio"].iloc[0]
+        raise DialectHubError(
+            f"The speakers {some(shared['speaker_id'][shared['audio'] == path])} would get the "
+            f"same audio of {path}. Give each row a start and an end, or a channel. Columns of "
+            "other names are mapped with --column start_s=NAME --column end_s=NAME."
+        )

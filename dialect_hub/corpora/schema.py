@@ -5,8 +5,9 @@ an empty string. ``audio`` is an absolute path. Columns that we do not know are 
 """
 
 import logging
+import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ import pandas as pd
 from dialect_hub.corpora.columns import column_key, loose, standard_names
 from dialect_hub.corpora.paths import locate
 from dialect_hub.corpora.tables.cells import as_text
+from dialect_hub.corpora.times import refuse_rows, with_times
 from dialect_hub.errors import DialectHubError, some
 
 log = logging.getLogger(__name__)
@@ -24,12 +26,11 @@ log = logging.getLogger(__name__)
 SPLITS = ("train", "validation", "test")
 _SPLIT_NAMES = {
     **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("validation", "valid", "val", "dev", "devtest"), "validation"),
+    **dict.fromkeys(("validation", "valid", "val", "dev", "development", "devtest"), "validation"),
     **dict.fromkeys(("test", "testing", "evltest"), "test"),
 }
 _NAMES = ("id", "recording_id", "speaker_id", "dialect", "split", "postal_code", "canton", "place")
 _SPREADSHEET_ERRORS = ("#N/A", "#NV", "#REF!", "#BEZUG!", "#VALUE!", "#WERT!", "#NAME?", "#DIV/0!")
-_NUMBERS = ("start_s", "end_s", "duration_s", "channel")
 
 
 @dataclass
@@ -57,8 +58,8 @@ class Reading:
 
 
 def split_name(name: str) -> str | None:
-    """The standard name of a split, if this is one."""
-    return _SPLIT_NAMES.get(loose(name))
+    """The standard name of a split, if this is one: ``dev``, ``Training`` or ``test_set``."""
+    return _SPLIT_NAMES.get(re.sub(r"[ _-]?(set|split|data|s?daten)$", "", loose(name)))
 
 
 def in_split_order(names: Iterable[str]) -> list[str]:
@@ -76,17 +77,13 @@ def standardize(
         rows[name] = (values.str.normalize("NFC") if name in _NAMES else values).where(values != "")
     for name in rows.columns.intersection(list(_NAMES)):  # a failed look-up is not a label
         rows[name] = rows[name].mask(rows[name].isin(_SPREADSHEET_ERRORS))
-    for name in rows.columns.intersection(list(_NUMBERS)):
-        rows[name] = _numbers(rows[name], source)
-    if "end_s" in rows:
-        rows["start_s"] = rows.get("start_s", 0.0)
-        _refuse(rows["start_s"].isna() & rows["end_s"].notna(), source, "has no start_s. Add it")
-        rows["duration_s"] = rows.pop("end_s") - rows["start_s"]
-        _refuse(rows["duration_s"] <= 0, source, "ends before it starts. Correct its end_s")
+    if "channel" in rows:
+        rows["channel"] = _channels(rows["channel"], source)
+    rows = with_times(rows, source, columns)
     if "split" in rows and rows["split"].notna().any():
-        _refuse(rows["split"].isna(), source, "has no split. Write train, validation or test")
+        refuse_rows(rows["split"].isna(), source, "has no split. Write train, validation or test")
         rows["split"] = recode(rows["split"], lambda name: split_name(name) or column_key(name))
-        _refuse(
+        refuse_rows(
             ~rows["split"].str.fullmatch("[a-z0-9_]+"), source, "has an odd split. Use a-z, 0-9"
         )
     if "audio" in rows:
@@ -98,7 +95,7 @@ def standardize(
 
 
 def validate(rows: pd.DataFrame, source: str) -> pd.DataFrame:
-    """Check a whole source: it has rows, ids are unique, and a dialect has one spelling."""
+    """Check a whole source: it has rows, ids are unique, and each name has one spelling."""
     if rows.empty:
         raise DialectHubError(f"{source} has no rows.")
     absent = [
@@ -119,23 +116,31 @@ def validate(rows: pd.DataFrame, source: str) -> pd.DataFrame:
             rows["id"] = rows["id"].where(~repeated, rows["id"] + "~" + count.astype("str"))
     if "dialect" in rows:
         rows["dialect"] = unify_spellings(rows["dialect"])
+    for name in rows.columns.intersection(["speaker_id", "place"]):
+        rows[name] = unify_spellings(rows[name], loose)
+    if "dialect" in rows and "speaker_id" in rows:
+        _report_mixed_speakers(rows)
     return rows
-
-
-def unify_spellings(labels: "pd.Series[str]") -> "pd.Series[str]":
-    """Labels that differ only in case or spacing all take their most common spelling."""
-    counts = labels.value_counts()
-    chosen: dict[str, str] = {}
-    for label in sorted(counts.index, key=lambda label: (-counts[label], label.isupper(), label)):
-        spelling = chosen.setdefault(label_key(label), " ".join(label.split()))
-        if spelling != label:
-            log.warning("Reading the dialect %r as %r (%d rows).", label, spelling, counts[label])
-    return recode(labels, lambda label: chosen[label_key(label)])
 
 
 def label_key(label: str) -> str:
     """What all spellings of a label share."""
     return loose(label).replace(" ", "")
+
+
+def unify_spellings(
+    labels: "pd.Series[str]", key: Callable[[str], str] = label_key
+) -> "pd.Series[str]":
+    """Labels that differ only in case or spacing all take their most common spelling."""
+    counts = labels.value_counts().to_dict()
+    chosen: dict[str, str] = {}
+    for label in sorted(map(str, counts), key=lambda one: (-counts[one], one.isupper(), one)):
+        spelling = chosen.setdefault(key(label), " ".join(label.split()))
+        if spelling != label:
+            log.warning(
+                "Reading the %s %r as %r (%d rows).", labels.name, label, spelling, counts[label]
+            )
+    return recode(labels, lambda label: chosen[key(label)])
 
 
 def recode(values: "pd.Series[Any]", convert: Any) -> "pd.Series[str]":
@@ -167,15 +172,23 @@ def require(rows: pd.DataFrame, name: str, purpose: str) -> None:
         )
 
 
-def _numbers(values: "pd.Series[Any]", source: str) -> "pd.Series[Any]":
+def _channels(values: "pd.Series[Any]", source: str) -> "pd.Series[Any]":
     text = values if values.dtype.kind in "fiu" else strings(values).str.replace(",", ".")
     numbers = pd.to_numeric(text, errors="coerce").astype("float64")
-    wrong = values.notna() & ~numbers.between(0, 1e9)
-    if values.name == "channel":
-        _refuse(wrong | (numbers % 1 > 0), source, "has a bad channel. Count channels from 0")
-        return numbers.astype("Int64")
-    _refuse(wrong, source, f"has a bad {values.name}. Give seconds as a number, such as 12.5")
-    return numbers
+    wrong = values.notna() & (~numbers.between(0, 1e9) | (numbers % 1 > 0))
+    refuse_rows(wrong, source, "has a bad channel. Count channels from 0")
+    return numbers.astype("Int64")
+
+
+def _report_mixed_speakers(rows: pd.DataFrame) -> None:
+    pairs = rows[["speaker_id", "dialect"]].drop_duplicates().dropna()
+    if len(mixed := pairs["speaker_id"][pairs["speaker_id"].duplicated()].unique()):
+        log.warning(
+            "Speakers with more than one dialect: %s. The first has %s. Their rows keep these "
+            "labels. Correct the labels, or give different people different speaker ids.",
+            some(mixed),
+            some(pairs["dialect"][pairs["speaker_id"] == mixed[0]]),
+        )
 
 
 def _ids(rows: pd.DataFrame, source: str) -> "pd.Series[str]":
@@ -190,8 +203,3 @@ def _ids(rows: pd.DataFrame, source: str) -> "pd.Series[str]":
                 names += (mark + strings(rows[name])).fillna("")
         ids = names.fillna(ids)
     return rows["id"].fillna(ids) if "id" in rows else ids
-
-
-def _refuse(wrong: "pd.Series[bool]", source: str, problem: str) -> None:
-    if wrong.any():
-        raise DialectHubError(f"Row {wrong.idxmax()} of {source} {problem}.")

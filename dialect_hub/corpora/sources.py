@@ -4,14 +4,17 @@ import contextlib
 import itertools
 import logging
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
-from dialect_hub.corpora.columns import find_column
-from dialect_hub.corpora.layouts import LAYOUTS
+from dialect_hub.audio import is_audio
+from dialect_hub.corpora.accents import ACCENT_COLUMNS, with_stated_accents
+from dialect_hub.corpora.archives import is_archive, unpack
+from dialect_hub.corpora.columns import column_key, find_column, loose
+from dialect_hub.corpora.layouts import LAYOUTS, table_folder
 from dialect_hub.corpora.layouts.files import entries, table_rows
 from dialect_hub.corpora.paths import relocate
 from dialect_hub.corpora.schema import (
@@ -36,7 +39,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 Data: TypeAlias = "str | Path | pd.DataFrame | Dataset | DatasetDict"
-"""A dataset folder, a table file, a corpus folder, a Hub id, or a table in memory."""
+"""A folder, an archive, a table file, a recording, a Hub id, or a table in memory."""
 
 
 def read_rows(data: Data, reading: Reading) -> pd.DataFrame:
@@ -50,12 +53,19 @@ def read_rows(data: Data, reading: Reading) -> pd.DataFrame:
         rows = _from_datasets(data, source, reading)
     elif (path := Path(data).expanduser()).is_dir():
         rows = _from_folder(path, reading)
+    elif path.is_file() and is_archive(path.name):
+        rows = _from_archive(path, reading)
+    elif path.is_file() and is_audio(path.name):
+        rows = standardize(pd.DataFrame({"audio": [path.name]}), source, [path.parent], {})
     elif path.exists() and (found := corpus_of_table(path)):
         rows = _credited(found[0].read_table(found[1], path, reading), *found)
     elif path.exists():
         rows = table_rows(path, reading)
     else:
         rows = _from_hub(source, reading)
+    stated = any(column_key(name) in ACCENT_COLUMNS for name in rows.columns)
+    if stated and "dialect" not in rows and "audio_key" not in rows:
+        rows = with_stated_accents(rows, reading)
     rows = validate(rows, source)
     if reading.audio_roots and "audio" in rows:
         rows["audio"] = relocate(rows["audio"], reading.audio_roots)
@@ -73,8 +83,8 @@ def select(rows: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
             raise DialectHubError(
                 f"--where: no column '{parts[1]}' among {some(rows.columns, 30)}."
             )
-        key = label_key if name == "dialect" else str.strip
-        values, wanted = recode(strings(rows[name]), key), [key(v) for v in parts[3].split(",")]
+        key = {"dialect": label_key, "speaker_id": loose, "place": loose}.get(name, str.strip)
+        values, wanted = _compared(strings(rows[name]), parts[3], key)
         if unknown := set(wanted) - set(values.dropna()):
             raise DialectHubError(
                 f"--where: no row has {name} {some(sorted(unknown))}. "
@@ -88,12 +98,33 @@ def select(rows: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
     return rows
 
 
+def _compared(
+    values: "pd.Series[str]", listed: str, key: Callable[[str], str]
+) -> tuple["pd.Series[str]", list[str]]:
+    """A column and the values listed for it, in one spelling. ``0.0`` is ``0``."""
+
+    def spelling(value: str) -> str:
+        return re.sub(r"^(-?\d+)\.0*$", r"\1", key(value))
+
+    values = recode(values, spelling)
+    return values, list(_listed(listed.split(","), spelling, set(values.dropna().unique())))
+
+
+def _listed(parts: list[str], key: Callable[[str], str], known: Collection[str]) -> Iterator[str]:
+    """Commas divide values, except where the parts together are a value that the data has."""
+    while parts:
+        ends = range(len(parts), 1, -1)
+        end = next((end for end in ends if key(",".join(parts[:end])) in known), 1)
+        yield key(",".join(parts[:end]))
+        parts = parts[end:]
+
+
 def take_split(rows: pd.DataFrame, asked: str | None, usual: Sequence[str]) -> pd.DataFrame:
     """The split asked for, or else the first of the usual ones. Unsplit data is used whole."""
     present = list(rows["split"].unique()) if "split" in rows else []
     if asked == "all" or (asked is None and len(present) <= 1):
         return rows
-    wanted = [split_name(asked) or asked] if asked else usual
+    wanted = [asked, split_name(asked) or asked] if asked else usual
     if not (name := next((name for name in wanted if name in present), None)):
         raise DialectHubError(
             f"The data has no '{wanted[0]}' split. Choose with --split: {some([*present, 'all'])}."
@@ -113,15 +144,32 @@ def corpus_of_table(path: Path) -> tuple[Any, Path] | None:
     return next(((layout, folder) for layout in layouts if layout.matches(folder)), None)
 
 
-def _from_folder(folder: Path, reading: Reading) -> pd.DataFrame:
-    # An unpacked archive often wraps its corpus in a folder or two.
+def nested_folders(folder: Path) -> list[Path]:
+    """A folder and those that it merely wraps, with at most a README and the like beside them."""
     nested = [folder]
-    while len(nested) < 4 and len(inside := entries(nested[-1])) == 1 and inside[0].is_dir():
+    while len(nested) < 4:
+        inside = [path for path in entries(nested[-1]) if path.is_dir() or is_audio(path.name)]
+        if len(inside) != 1 or not inside[0].is_dir() or table_folder.tables_in(nested[-1]):
+            break
         nested.append(inside[0])
+    return nested
+
+
+def _from_archive(path: Path, reading: Reading) -> pd.DataFrame:
+    """An archive of one folder is read like that folder."""
+    inside = entries(folder := unpack(path))
+    wraps = len(inside) == 1 and inside[0].is_dir() and not split_name(inside[0].name)
+    return _from_folder(inside[0] if wraps else folder, reading)
+
+
+def _from_folder(folder: Path, reading: Reading) -> pd.DataFrame:
+    nested = nested_folders(folder)
     for layout, found in itertools.product(LAYOUTS, nested):
         if layout.matches(found):
             log.info("Reading %s as %s.", found, layout.NAME)
             return _credited(layout.read(found, reading), layout, found)
+    if len(archives := [path for path in entries(nested[-1]) if is_archive(path.name)]) == 1:
+        return _from_archive(archives[0], reading)
     raise DialectHubError(
         f"{folder} holds no audio and no table. Give it a metadata.csv with the columns file_name, "
         "speaker_id and dialect, or sort the recordings as DIALECT/SPEAKER/clip.wav."
@@ -142,15 +190,21 @@ def _from_hub(name: str, reading: Reading) -> pd.DataFrame:
     import datasets
     from huggingface_hub import hf_hub_download
 
+    from dialect_hub.corpora import hub_files
     from dialect_hub.storage.downloads import HUB_ERRORS
 
     repo_id, revision, config = found.groups()
     try:
-        loaded = datasets.load_dataset(repo_id, config, revision=revision)
+        builder = datasets.load_dataset_builder(repo_id, config, revision=revision)
+        if builder.name in hub_files.FILE_LAYOUTS:
+            folder, splits = hub_files.download_files(builder, repo_id)
+        else:
+            loaded = datasets.load_dataset(repo_id, config, revision=revision)
     except Exception as error:  # the Hub, the network and each file format have their own
+        hint = " A config is chosen as OWNER/DATASET:CONFIG." * ("config" in str(error).lower())
         raise DialectHubError(
-            f"There is no file or folder {name}, and it cannot be loaded from the Hub ({error}). "
-            "A config is chosen as OWNER/DATASET:CONFIG."
+            f"There is no file or folder {name}, and it cannot be loaded from the Hub ({error})."
+            + hint
         ) from error
     header = {}
     with contextlib.suppress(*HUB_ERRORS):  # a dataset need not have a card
@@ -159,10 +213,15 @@ def _from_hub(name: str, reading: Reading) -> pd.DataFrame:
     if isinstance(ours := header.get("dialect_hub"), dict):
         check_format(ours.get("format_version"), FORMAT_VERSION, repo_id)
     if not config and len(header.get("configs") or ()) > 1:
-        chosen = next(iter(loaded.values())).config_name
-        log.info("Using the config %s. %s:CONFIG chooses another.", chosen, repo_id)
+        log.info("Using the config %s. %s:CONFIG chooses another.", builder.config.name, repo_id)
+    if builder.name == "webdataset":
+        rows = hub_files.read_shards(splits, reading)
+    elif builder.name == "audiofolder":
+        rows = hub_files.within_config(_from_folder(folder, reading), splits, reading)
+    else:
+        rows = _from_datasets(loaded, name, reading)
     credit, terms = stated_in(header)
-    return with_credit(_from_datasets(loaded, name, reading), credit or repo_id, terms)
+    return with_credit(rows, credit or repo_id, terms)
 
 
 def _from_datasets(data: Any, source: str, reading: Reading) -> pd.DataFrame:

@@ -56,22 +56,19 @@ def open_stored(folder: Path) -> "DatasetDict":
     from datasets import DatasetDict
 
     files = stored_files(folder.resolve())  # datasets reads a path as a pattern
-    return DatasetDict.from_parquet(
+    opened: DatasetDict = DatasetDict.from_parquet(
         {split: glob.escape(str(path)) for split, path in files.items()}
     )
+    for split, path in files.items():  # what is made from the dataset then knows its files
+        opened[split].info.download_checksums = {
+            str(path): {"num_bytes": path.stat().st_size, "checksum": None}
+        }
+    return opened
 
 
 def dataset_output(folder: Path) -> OutputFolder:
     """The folder to write a dataset into."""
     return OutputFolder(folder, "dataset", lambda: bool(read_manifest(folder)))
-
-
-def refuse_overwriting(sources: Iterable[object], out: Path) -> None:
-    """A dataset is not replaced by something made from it, which may hold fewer rows."""
-    if any(
-        isinstance(data, str | Path) and Path(data).resolve() == out.resolve() for data in sources
-    ):
-        raise DialectHubError(f"{out} is also the source. Give --out another folder.")
 
 
 def write_dataset(

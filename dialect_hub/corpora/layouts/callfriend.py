@@ -1,4 +1,4 @@
-"""CallFriend: telephone calls in SPHERE files, a corpus for each dialect, a speaker a channel."""
+"""CallFriend: calls in SPHERE or WAV files, a corpus for each dialect, a speaker a channel."""
 
 import re
 from pathlib import Path
@@ -11,6 +11,7 @@ from dialect_hub.errors import DialectHubError
 NAME = "CallFriend"
 CREDIT = "CallFriend (Linguistic Data Consortium)"
 LICENSE = "LDC user agreement"
+_SPLITS = ("train", "devtest", "evltest")
 
 
 def matches(folder: Path) -> bool:
@@ -27,7 +28,6 @@ def read(folder: Path, reading: Reading) -> pd.DataFrame:
         )
         with path.open("rb") as file:
             header = file.read(1024)
-        channels = re.search(rb"channel_count -i (\d)", header)
         rows += [
             {
                 "audio": path.relative_to(folder).as_posix(),
@@ -37,7 +37,7 @@ def read(folder: Path, reading: Reading) -> pd.DataFrame:
                 "split": path.parent.name,
                 "shortened": b"shorten" in header,
             }
-            for channel in range(int(channels[1]) if channels else 2)
+            for channel in range(_channel_count(header))
         ]
     table = pd.DataFrame(rows)
     reason = "compressed with shorten (convert such files with sph2pipe -f sph)"
@@ -47,11 +47,22 @@ def read(folder: Path, reading: Reading) -> pd.DataFrame:
     return standardize(table, str(folder), [folder], reading.columns)
 
 
+def _channel_count(header: bytes) -> int:
+    if wav := re.search(rb"(?s)^RIFF.*?fmt .{6}(.)", header):
+        return ord(wav[1])
+    sphere = re.search(rb"channel_count -i (\d)", header)
+    return int(sphere[1]) if sphere else 2
+
+
 def _calls(folder: Path) -> list[Path]:
-    return sorted(
-        path
-        for depth in range(3)
-        for data in folder.glob("*/" * depth + "[dD][aA][tT][aA]/")
-        for path in data.glob("*/[!.]*.[sS][pP][hH]")
-        if path.parent.name.lower() in ("train", "devtest", "evltest")
-    )
+    """A call that is there in both formats is read as WAV."""
+    calls = {}
+    for depth in range(3):
+        for data in folder.glob("*/" * depth + "[dD][aA][tT][aA]/"):
+            splits = {path.name.lower() for path in data.iterdir()}
+            # Any corpus may have WAV files in data/train, so these need CallFriend's other splits.
+            suffixes = (".sph", ".wav") if splits & {"devtest", "evltest"} else (".sph",)
+            for path in sorted(data.glob("*/[!.]*"), key=lambda path: path.suffix.lower()):
+                if path.suffix.lower() in suffixes and path.parent.name.lower() in _SPLITS:
+                    calls[path.with_suffix("")] = path
+    return sorted(calls.values())

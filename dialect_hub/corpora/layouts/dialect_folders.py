@@ -1,17 +1,26 @@
-"""A folder for each dialect: ``[SPLIT/]DIALECT/[SPEAKER/]clip.wav``."""
+"""A folder for each dialect: ``DIALECT/[SPEAKER/]clip.wav``, with split folders at any level."""
 
+import itertools
 import logging
+import re
 from pathlib import Path
 
 import pandas as pd
 
 from dialect_hub.audio import is_audio
+from dialect_hub.corpora.columns import loose
 from dialect_hub.corpora.layouts.files import walk
-from dialect_hub.corpora.schema import Reading, split_name, standardize
+from dialect_hub.corpora.schema import Reading, recode, split_name, standardize
+from dialect_hub.errors import DialectHubError, some
 
 log = logging.getLogger(__name__)
 
 NAME = "a folder for each dialect"
+_CONTAINER = re.compile(
+    r"(?i)(raw|audio|sound|wav|mp3|flac|clip|recording|interview|speech|speaker|dialect|data|"
+    r"dataset|corpus|aufnahmen|daten|korpus|sprecher|dialekte)s?([ _-]?(files|data|dateien))?"
+)
+_SPLIT_WITHIN = r"(?i)(?:^|[ _-])(?:train|training|test|validation)(?:$|[ _\d-])"
 
 
 def matches(folder: Path) -> bool:
@@ -20,25 +29,52 @@ def matches(folder: Path) -> bool:
 
 def read(folder: Path, reading: Reading) -> pd.DataFrame:
     files = list(walk(folder))
-    clips = [_describe(name) for name in files if is_audio(name)]
-    if len(files) > len(clips):
-        other = next(name for name in files if not is_audio(name))
-        log.info(
-            "Passing over %d files that are not audio, such as %s.", len(files) - len(clips), other
-        )
-    rows = pd.DataFrame(clips, dtype="str")
+    clips = list(filter(is_audio, files))
+    if others := [name for name in files if not is_audio(name)]:
+        others.sort(key=lambda name: name.count("/"))
+        log.info("Passing over files that are not audio: %s.", some(others, 3))
+    rows = _describe(clips)
     if "split" in rows:
         rows = reading.drop(rows, rows["split"].isna(), "outside the train, dev and test folders")
+    if "dialect" in rows:
+        _check_dialects(rows, folder)
     if "speaker_id" in rows:
         # Folders such as 01 or speaker1 under several dialects are different people.
-        shared = rows.groupby("speaker_id")["dialect"].transform("nunique") > 1
+        dialects = recode(rows["dialect"], loose).groupby(recode(rows["speaker_id"], loose))
+        shared = dialects.transform("nunique") > 1
         rows.loc[shared, "speaker_id"] = rows["dialect"] + "/" + rows["speaker_id"]
     return standardize(rows, str(folder), [folder], reading.columns)
 
 
-def _describe(name: str) -> dict[str, str]:
-    folders = name.split("/")[:-1]
-    levels = ["dialect", "speaker_id"]
-    if folders and split_name(folders[0]):
-        levels.insert(0, "split")
-    return {"audio": name, **dict(zip(levels, folders, strict=False))}
+def _describe(clips: list[str]) -> pd.DataFrame:
+    """Tell what each level of folders means. Names such as ``recordings`` mean nothing."""
+    folders = (itertools.filterfalse(_CONTAINER.fullmatch, name.split("/")[:-1]) for name in clips)
+    levels = pd.DataFrame([dict(enumerate(parts)) for parts in folders], dtype="str")
+    rows = pd.DataFrame({"audio": clips}, dtype="str")
+    for level in levels.columns:
+        splits = recode(levels[level], split_name)
+        # Further down, a few such names are speakers called Val or Dev.
+        if splits.count() > (levels[level].count() / 2 if level else 0):
+            rows["split"] = splits
+            del levels[level]
+            break
+    named = [levels[level] for level in levels.columns]
+    while len(named) > 2 and named[0].nunique(dropna=False) == 1:  # one folder wraps the corpus
+        del named[0]
+    return rows.assign(**dict(zip(["dialect", "speaker_id"], named, strict=False)))
+
+
+def _check_dialects(rows: pd.DataFrame, folder: Path) -> None:
+    dialects = rows["dialect"].dropna().drop_duplicates()
+    if len(odd := dialects[dialects.str.contains(_SPLIT_WITHIN)]):
+        raise DialectHubError(
+            f"In {folder}, {some(odd)} may name a split or a dialect. Sort the recordings as "
+            "train/DIALECT/SPEAKER/clip.wav, or list them in a metadata.csv."
+        )
+    if len(dialects) == 1 and "speaker_id" in rows:
+        log.warning(
+            "Reading %r as the only dialect, and %s as speakers. If those are the dialects, "
+            "give the folder that holds them.",
+            dialects.iloc[0],
+            some(rows["speaker_id"].dropna().unique(), 3),
+        )

@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from dialect_hub.corpora.columns import known_keys
+from dialect_hub.corpora.paths import exists, locate, spread_sample
 from dialect_hub.corpora.schema import Reading, standardize
 from dialect_hub.corpora.tables import read_table
 from dialect_hub.errors import DialectHubError, some
@@ -35,9 +36,22 @@ def walk(folder: Path) -> Iterator[str]:
 
 
 def table_rows(path: Path, reading: Reading, roots: Sequence[Path] = ()) -> pd.DataFrame:
-    """A table file as standard rows. Its audio is under ``roots``, or else beside it."""
+    """A table file as standard rows. Its audio is under ``roots``, beside it or in a subfolder."""
     rows = read_table(path, known_keys(reading.columns))
-    return standardize(rows, str(path), [*roots, path.parent], reading.columns)
+    rows = standardize(rows, str(path), [*roots, path.parent], reading.columns)
+    if "audio" in rows and not exists(spread_sample(rows["audio"])).any():
+        rows["audio"] = _in_subfolder(rows["audio"], path.parent)
+    return rows
+
+
+def _in_subfolder(paths: "pd.Series[str]", folder: Path) -> "pd.Series[str]":
+    """Point lost paths into a subfolder, if just one holds such files."""
+    names = paths.str.removeprefix(os.path.join(os.path.abspath(folder), ""))
+    tried = spread_sample(names)
+    homes = [
+        home for home in entries(folder) if home.is_dir() and exists(locate(tried, [home])).any()
+    ]
+    return locate(names, [folder, *homes]) if len(homes) == 1 else paths
 
 
 def require_files(folder: Path, names: Sequence[str], corpus: str) -> list[Path]:

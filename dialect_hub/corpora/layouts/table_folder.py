@@ -8,12 +8,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from dialect_hub.corpora.layouts.files import entries, table_rows
+from dialect_hub.audio import is_audio
+from dialect_hub.corpora.columns import ALIASES, column_key
+from dialect_hub.corpora.layouts.files import entries, table_rows, walk
 from dialect_hub.corpora.schema import Reading, split_name
-from dialect_hub.corpora.tables import TABLE_SUFFIXES
+from dialect_hub.corpora.tables import TABLE_SUFFIXES, leading_cells
 from dialect_hub.errors import DialectHubError, some
 
 NAME = "a folder with a metadata table"
+_SPEECH_COLUMNS = {key for name in ("audio", "phones", "text") for key in (name, *ALIASES[name])}
 
 
 def matches(folder: Path) -> bool:
@@ -36,6 +39,23 @@ def read(folder: Path, reading: Reading) -> pd.DataFrame:
     return pd.concat(parts)
 
 
+def tables_in(folder: Path) -> list[Path]:
+    """A folder's own tables. Beside recordings, one that lists no speech is somebody's notes."""
+    tables = _tables(folder)
+    if metadata := list(filter(_is_metadata, tables)):
+        return metadata
+    tables = [path for path in tables if path.suffix.lower() != ".txt"]
+    if tables and any(map(is_audio, walk(folder))):
+        return list(filter(_lists_speech, tables))
+    return tables
+
+
+def _lists_speech(path: Path) -> bool:
+    return path.suffix.lower() == ".parquet" or any(
+        is_audio(cell) or column_key(cell) in _SPEECH_COLUMNS for cell in leading_cells(path)
+    )
+
+
 def _choose(folder: Path) -> dict[Path, str | None]:
     """The tables to read, each with its split."""
     tables = _tables(folder)
@@ -49,7 +69,7 @@ def _choose(folder: Path) -> dict[Path, str | None]:
         if split := split_name(child.name):
             splits |= dict.fromkeys(filter(_is_metadata, _tables(child)), split)
     found: dict[Path, str | None] = {path: split for path, split in splits.items() if split}
-    return found or dict.fromkeys(path for path in tables if path.suffix.lower() != ".txt")
+    return found or dict.fromkeys(tables_in(folder))
 
 
 def _tables(folder: Path) -> list[Path]:

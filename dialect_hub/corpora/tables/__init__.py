@@ -3,18 +3,23 @@
 Every reader returns a frame whose index is the row number that the user sees in the file.
 """
 
+import re
 from pathlib import Path
 
 import pandas as pd
 
 from dialect_hub.corpora.tables.arrow import read_parquet
+from dialect_hub.corpora.tables.cells import as_text
 from dialect_hub.corpora.tables.delimited import read_delimited
 from dialect_hub.corpora.tables.json_lines import read_json_lines
-from dialect_hub.corpora.tables.workbook import read_workbook
+from dialect_hub.corpora.tables.workbook import read_sheets, read_workbook
 from dialect_hub.errors import DialectHubError
+from dialect_hub.files import read_lines
 
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
-TABLE_SUFFIXES = (*DELIMITED_SUFFIXES, ".xlsx", ".xls", ".ods", ".jsonl", ".ndjson", ".parquet")
+WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")
+TABLE_SUFFIXES = (*DELIMITED_SUFFIXES, *WORKBOOK_SUFFIXES, ".jsonl", ".ndjson", ".parquet")
+_LEADING_ROWS = 100
 
 
 def read_table(path: Path, known: frozenset[str]) -> pd.DataFrame:
@@ -32,3 +37,12 @@ def read_table(path: Path, known: frozenset[str]) -> pd.DataFrame:
     return (
         read_delimited(path, known) if suffix in DELIMITED_SUFFIXES else read_workbook(path, known)
     )
+
+
+def leading_cells(path: Path) -> list[str]:
+    """The cells near the top of a workbook or a text table, whatever its header is."""
+    if path.suffix.lower() in WORKBOOK_SUFFIXES:
+        rows = [row for sheet in read_sheets(path).values() for row in sheet[:_LEADING_ROWS]]
+        return [as_text(cell).strip() for row in rows for cell in row]
+    text = "\n".join(read_lines(path)[:_LEADING_ROWS])
+    return [cell.strip() for cell in re.split(r'[\t\n,;|"]', text)]

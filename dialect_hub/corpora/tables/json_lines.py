@@ -28,12 +28,13 @@ def read_json_lines(path: Path) -> pd.DataFrame:
             )
         for name in record.keys() - spelling.keys():
             spelling[name] = names.setdefault(column_key(name), name)
-        records[number] = {spelling[name]: _cell(name, value) for name, value in record.items()}
+        records[number] = {spelling[name]: cell_text(name, value) for name, value in record.items()}
     grid = pd.DataFrame(list(records.values()), index=list(records))
     return tidy(grid, list(grid.columns))
 
 
-def _cell(name: str, value: object) -> str:
+def cell_text(name: str, value: object) -> str:
+    """A JSON value as the text of a cell in the column of that name."""
     if isinstance(value, dict) and "path" in value:
         return as_text(value["path"])
     if isinstance(value, list) and column_key(name) in ("phones", "phonemes"):

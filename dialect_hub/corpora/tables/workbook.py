@@ -16,11 +16,11 @@ from dialect_hub.corpora.tables.cells import (
 from dialect_hub.errors import DialectHubError, some
 
 
-def read_workbook(path: Path, known: frozenset[str]) -> pd.DataFrame:
-    """Read the sheet whose header has the most column names that we know."""
+def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
+    """The cells of each sheet."""
     try:
         with CalamineWorkbook.from_path(path) as book:
-            sheets = {
+            return {
                 name: _cells(
                     book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
                 )
@@ -30,6 +30,11 @@ def read_workbook(path: Path, known: frozenset[str]) -> pd.DataFrame:
         raise DialectHubError(
             f"{path} is not a readable workbook ({error}). Save it again."
         ) from error
+
+
+def read_workbook(path: Path, known: frozenset[str]) -> pd.DataFrame:
+    """Read the sheet whose header has the most column names that we know."""
+    sheets = read_sheets(path)
     headers = [
         (header_score([as_text(cell) for cell in row], known), name, index)
         for name, rows in sheets.items()

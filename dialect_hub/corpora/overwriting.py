@@ -1,0 +1,70 @@
+"""Keeping a run from replacing its own source, or a finished transcription."""
+
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dialect_hub.corpora.sources import nested_folders
+from dialect_hub.corpora.store import read_manifest, stored_files
+from dialect_hub.errors import DialectHubError
+
+
+def refuse_overwriting(sources: Iterable[object], out: Path) -> None:
+    """A dataset is not replaced by something made from it, which may hold fewer rows."""
+    if any(_comes_from(data, out.resolve()) for data in sources):
+        raise DialectHubError(f"{out} is also the source. Give --out another folder.")
+
+
+def refuse_losing_transcriptions(rows: pd.DataFrame, out: Path, *, resuming: bool = False) -> None:
+    """Refuse to replace transcriptions in ``out`` that the source's rows do not hold as well.
+
+    A run that is ``resuming`` is refused only if its rows are a part of those transcriptions.
+    """
+    given = set(rows["audio_key"].dropna().tolist()) if "audio_key" in rows else set()
+    if resuming and not given:
+        return
+    stored = {key for keys in _stored(out, "audio_key").values() for key in keys}
+    if stored - given and (stored & given or not resuming):
+        raise DialectHubError(
+            f"{out} holds transcriptions of {len(stored - given):,} clips that would be lost. "
+            "Give --out another folder, or delete that one first."
+        )
+
+
+def _comes_from(data: object, out: Path) -> bool:
+    if isinstance(data, str | Path):
+        path = Path(data).expanduser()
+        paths = nested_folders(path) if path.is_dir() else [path]
+        return any(one.resolve().is_relative_to(out) for one in paths)
+    if isinstance(data, Mapping):
+        return any(_comes_from(dataset, out) for dataset in data.values())
+    info = getattr(data, "info", None)
+    if files := getattr(info, "download_checksums", None):
+        return any(_comes_from(file, out) for file in files)
+    # Of a folder, load_dataset remembers only the name and the sizes of the splits.
+    if _letters(getattr(info, "dataset_name", None) or "") != _letters(out.name):
+        return False
+    splits = getattr(info, "splits", None) or {}
+    sizes = {name: split.num_examples for name, split in splits.items()}
+    return bool(sizes) and sizes == {name: len(ids) for name, ids in _stored(out, "id").items()}
+
+
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _stored(folder: Path, column: str) -> dict[str, list[str]]:
+    """A column's values in each split of a dataset, if there is one and it has that column."""
+    try:
+        files = stored_files(folder) if read_manifest(folder) else {}
+        return {
+            split: pq.read_table(path, columns=[column])[0].drop_null().to_pylist()
+            for split, path in files.items()
+            if column in pq.read_schema(path).names
+        }
+    except (DialectHubError, pa.ArrowException, OSError):  # a damaged dataset may be written again
+        return {}
