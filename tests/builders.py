@@ -51,6 +51,12 @@ for _name, _architecture, _config in [
     KINDS[_name] = (_architecture, _config, *KINDS["english"][2:])
 
 
+def _blank(tokenizer):
+    """The one phoneme tokenizer with `[PAD]` is `dutch`'s, whose blank is `|`."""
+    phonemes = "Phoneme" in type(tokenizer).__name__ and tokenizer.pad_token == "[PAD]"
+    return tokenizer.convert_tokens_to_ids("|") if phonemes else tokenizer.pad_token_id
+
+
 def tiny_checkpoint(folder, kind, seed=0):
     """Save a random checkpoint that imitates a real recognizer's layers, tokenizer and blank."""
     import torch
@@ -89,7 +95,7 @@ def tiny_checkpoint(folder, kind, seed=0):
         example = torch.tensor(babble(2, 99))[None]
         model.lm_head.weight *= 2 / model.eval()(example).logits[0].std(0)[:, None]
         model.lm_head.bias -= model(example).logits[0].mean(0)
-        model.lm_head.bias[tokenizer.pad_token_id] += 2
+        model.lm_head.bias[_blank(tokenizer)] += 2
     model.save_pretrained(folder)
     if kind == "wav2vec2phoneme":
         torch.save(model.state_dict(), folder / "pytorch_model.bin")
@@ -118,7 +124,7 @@ def plain_phones(folder, samples):
     """What stock transformers hears in one clip."""
     tokenizer = _plain(folder)[2]
     ids = plain_output(folder, samples).logits[0].argmax(-1).tolist()
-    ids = [n for n, _ in itertools.groupby(ids) if n != tokenizer.pad_token_id]
+    ids = [n for n, _ in itertools.groupby(ids) if n != _blank(tokenizer)]
     return " ".join(token.strip() or "|" for token in tokenizer.convert_ids_to_tokens(ids))
 
 

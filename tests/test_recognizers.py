@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from dialect_hub import DialectHubError, Recognizer, states
 from dialect_hub.recognizers import torch_network
+from dialect_hub.recognizers.checkpoint import _digest
 from dialect_hub.recognizers.ctc import Frames, Vocabulary
 from dialect_hub.recognizers.int8.rounding import PAIR_LIMIT, round_weights
 
@@ -158,3 +159,23 @@ def test_the_digest_follows_the_content_and_not_the_place(folders, tmp_path):
     vocabulary["E"], vocabulary["T"] = vocabulary["T"], vocabulary["E"]
     (copy / "vocab.json").write_text(json.dumps(vocabulary))
     assert Recognizer(copy).checkpoint.digest != digest
+
+
+@pytest.mark.parametrize("precision", ["int8", "float32"])
+def test_dutch_has_the_delimiter_as_its_blank_and_a_digest_that_says_so(folders, precision):
+    recognizer = Recognizer(folders["dutch"], precision=precision, device="cpu")
+    heard = phones(recognizer)[1].split()
+    assert len(heard) > 5 and "|" not in heard
+    assert recognizer.checkpoint.digest != _digest(folders["dutch"])
+
+
+def test_a_phoneme_network_with_the_usual_blank_keeps_its_words_and_digest(folders, tmp_path):
+    from transformers import Wav2Vec2ForCTC
+
+    shutil.copytree(folders["dutch"], tmp_path, dirs_exist_ok=True)
+    model = Wav2Vec2ForCTC.from_pretrained(folders["dutch"])
+    model.lm_head.bias.data[[0, -1]] += torch.tensor([-2, 2])
+    model.save_pretrained(tmp_path)
+    recognizer = Recognizer(tmp_path, precision="float32", device="cpu")
+    assert recognizer.network.vocabulary.blank == model.config.pad_token_id
+    assert recognizer.checkpoint.digest == _digest(tmp_path)

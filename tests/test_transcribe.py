@@ -220,3 +220,50 @@ def test_a_failed_rewrite_leaves_the_old_rows(folder, checkpoint, tmp_path):
     assert (
         content(load_dataset(str(shutil.copytree(tmp_path / "out", tmp_path / "copy")))) == before
     )
+
+
+def test_rows_outside_the_recording_are_named_and_not_clipped(checkpoint, tmp_path):
+    write_audio(tmp_path / "a.wav", speech(12))
+    (tmp_path / "t.csv").write_text(
+        "id,file,start_s,end_s\nms,a.wav,0,2500\nrounded,a.wav,9,12.5\nlate,a.wav,2500,4000\n"
+    )
+    rows = transcribe(tmp_path / "t.csv", tmp_path / "out", checkpoint)["train"]
+    assert (rows["id"][:], rows["duration_s"][:]) == (["rounded"], [3])
+    skipped = pd.read_json(tmp_path / "out/skipped.jsonl", lines=True).set_index("id")["reason"]
+    assert list(skipped.index) == ["ms", "late"]
+    assert "0.00 to 2500.00 s" in skipped["ms"]
+
+
+@pytest.mark.parametrize("listed", [False, True])
+def test_finished_rows_stay_while_their_audio_is_offline(
+    folder, checkpoint, tmp_path, caplog, listed
+):
+    def run(**options):
+        rows = transcribe(data, tmp_path / "out", checkpoint, **options)["train"].to_list()
+        return sorted(rows, key=lambda row: row["id"])
+
+    data = tmp_path / "t.csv" if listed else folder
+    (tmp_path / "t.csv").write_text("\n".join(["file", *map(str, folder.rglob("*.wav"))]))
+    before = run()
+    (folder / "Bern/speaker1").rename(tmp_path / "away")
+    assert run() == run() == before
+    assert "Kept the finished rows of 1 files" in caplog.text
+    for other in ({"precision": "float32"}, {"states": False}):
+        with pytest.raises(DialectHubError, match=r"would erase.*speaker1"):
+            run(**other)
+    (tmp_path / "away").rename(folder / "Bern/speaker1")
+    assert run() == before
+
+
+def test_a_renamed_file_does_not_stay_twice(folder, checkpoint, tmp_path):
+    before = transcribe(folder, tmp_path / "out", checkpoint)["train"]["phones"][:]
+    (folder / "Bern").rename(folder / "BE")
+    rows = transcribe(folder, tmp_path / "out", checkpoint)["train"]
+    assert (rows["phones"][:], set(rows["dialect"])) == (before, {"BE"})
+
+
+def test_a_run_on_less_data_does_not_erase_the_rest(folder, checkpoint, tmp_path):
+    before = content(transcribe(folder, tmp_path / "out", checkpoint))
+    with pytest.raises(DialectHubError, match=r"would erase.*speaker1.*leaves out"):
+        transcribe(folder, tmp_path / "out", checkpoint, where=["speaker_id!=speaker1"])
+    assert content(load_dataset(str(tmp_path / "out"))) == before

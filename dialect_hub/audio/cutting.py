@@ -9,6 +9,9 @@ import numpy as np
 
 from dialect_hub.audio.decoding import SAMPLE_RATE, Samples
 
+OVERRUN_S = 1.0
+"""How far a stretch may end after its recording, since times are often rounded to seconds."""
+
 _HOP = SAMPLE_RATE // 100
 _KEPT_WHOLE = 10 * SAMPLE_RATE  # a sentence of a read corpus stays one row
 _SHORTEST, _AIM, _LONGEST = 3 * SAMPLE_RATE, 5 * SAMPLE_RATE, 7 * SAMPLE_RATE
@@ -22,6 +25,11 @@ class Span(NamedTuple):
 
     start: int = 0
     stop: int = sys.maxsize
+
+    def overruns(self, piece: "Piece") -> bool:
+        """Whether the recording ended with this piece, well before the end that was asked for."""
+        missing = self.stop - piece.start - len(piece.samples)
+        return piece.last and self.stop != sys.maxsize and missing > OVERRUN_S * SAMPLE_RATE
 
 
 class Piece(NamedTuple):

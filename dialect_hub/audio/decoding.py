@@ -1,22 +1,30 @@
 """Any recording as a stream of 16 kHz mono blocks."""
 
 import io
+import itertools
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import av
 import numpy as np
 from numpy.typing import NDArray
 
+from dialect_hub.audio.packets import frames_and_gaps
 from dialect_hub.errors import AudioError
 
 SAMPLE_RATE = 16_000
 _SUFFIXES = frozenset(
-    ".3gp .aac .aif .aifc .aiff .amr .au .caf .flac .m4a .mka .mkv .mov .mp2 .mp3 .mp4 .oga .ogg "
-    ".opus .sph .w64 .wav .wave .webm .wma .wv".split()
+    ".3g2 .3ga .3gp .3gpp .aac .ac3 .aif .aifc .aiff .amr .ape .asf .au .avi .awb .bwf .caf .dss "
+    ".dts .eac3 .flac .flv .gsm .m2ts .m4a .m4b .m4r .m4v .mka .mkv .mov .mp2 .mp3 .mp4 .mpc .mpeg "
+    ".mpg .mpga .mts .mxf .nist .oga .ogg .ogv .oma .opus .qta .ra .rf64 .rm .snd .sph .spx .tta "
+    ".vob .voc .w64 .wav .wave .weba .webm .wma .wmv .wv".split()
 )
 _BLOCK_S = 10
+_WAV_SLACK_BYTES = 1024  # padding, or a short tag that was appended
 _LOUDEST = 1e12  # full scale is 1, and 2e9 where 32-bit integers were written as floats
+# PyAV 18 refuses a file whose tags are not UTF-8. Later releases do not, and lack the option.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "ignore"} if av.__version__[:3] == "18." else {}
 
 Samples = NDArray[np.float32]
 
@@ -30,7 +38,7 @@ def decode(source: str | bytes, channel: int | None = None) -> Iterator[Samples]
     """Yield a recording as blocks of about ten seconds, so memory does not grow with its length.
 
     ``source`` is a path or a file's content. ``channel`` picks one channel, counted from 0;
-    without it the channels are mixed.
+    without it the channels are mixed. Damaged stretches become silence, and are logged.
     """
     empty = True
     try:
@@ -55,33 +63,66 @@ def stated_seconds(source: str | bytes) -> float | None:
     try:
         with _open(source) as container:
             return container.duration / av.time_base if container.duration else None
-    except (OSError, av.FFmpegError):
+    except (OSError, ValueError, av.FFmpegError):
         return None
 
 
-def _open(source: str | bytes) -> "av.container.InputContainer":
+def _open(source: str | bytes, **options: str) -> "av.container.InputContainer":
     # A playlist passes for a recording. The whitelist keeps FFmpeg from fetching its entries, and
     # from reading this machine's files for someone who sent only bytes.
     sent = isinstance(source, bytes)
     file = io.BytesIO(source) if isinstance(source, bytes) else os.path.abspath(source)
-    allowed = {"protocol_whitelist": "none" if sent else "file"}
-    return av.open(file, "r", metadata_errors="ignore", container_options=allowed)
+    options["protocol_whitelist"] = "none" if sent else "file"
+    if _outgrew_header(source):
+        options["ignore_length"] = "1"
+    container: av.container.InputContainer = av.open(
+        file, "r", container_options=options, **_ANY_TAGS
+    )
+    if container.format.name == "aac" and "fflags" not in options:
+        container.close()  # its parser renumbers the bytes, which hides how many were lost
+        return _open(source, fflags="+noparse")
+    return container
+
+
+def _outgrew_header(source: str | bytes) -> bool:
+    """Whether a WAV file is longer than it says, as when a recorder stopped without closing it.
+
+    In an intact file, ``ignore_length`` would play the tags after the samples as a loud noise.
+    """
+    with io.BytesIO(source) if isinstance(source, bytes) else open(source, "rb") as file:
+        header = file.read(12) if file.seekable() else b""
+        if (header[:4], header[8:]) != (b"RIFF", b"WAVE"):
+            return False
+        stated = int.from_bytes(header[4:8], "little")
+        return file.seek(0, os.SEEK_END) > stated + _WAV_SLACK_BYTES
 
 
 def _resampled(source: str | bytes) -> Iterator[Samples]:
-    """Yield blocks of shape (channels, samples)."""
+    """Yield blocks of shape (channels, samples). Joined files may change their format midway."""
     with _open(source) as container:
-        if not container.streams.audio:
-            raise AudioError("it has no audio track")
-        # Packed samples: PyAV miscounts the planes of planar frames with eight channels or more.
-        # More threads gain nothing, and would stay until the garbage collector finds the graph.
-        resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
-        for frame in _long_frames(container.decode(audio=0)):
-            for out in resampler.resample(frame):
-                yield np.asarray(out.to_ndarray(), np.float32).reshape(out.samples, -1).T
+        name = "the audio" if isinstance(source, bytes) else source
+        parts: Iterator[Any] = frames_and_gaps(container, name)
+        channels = 1
+        for kind, run in itertools.groupby(parts, _format_of):
+            if kind is None:
+                missing, step = round(sum(run) * SAMPLE_RATE), _BLOCK_S * SAMPLE_RATE
+                for start in range(0, missing, step):
+                    yield np.zeros((channels, min(step, missing - start)), np.float32)
+                continue
+            # Packed samples: PyAV miscounts the planes of frames with eight channels or more.
+            # More threads gain nothing, and would stay until the garbage collector finds the graph.
+            resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)
+            for frame in _long_frames(run):
+                for out in resampler.resample(frame):
+                    channels = out.layout.nb_channels
+                    yield np.asarray(out.to_ndarray(), np.float32).reshape(out.samples, -1).T
 
 
-def _long_frames(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
+def _format_of(part: av.AudioFrame | float) -> tuple[int, av.AudioLayout, str] | None:
+    return None if isinstance(part, float) else (part.sample_rate, part.layout, part.format.name)
+
+
+def _long_frames(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame | None]:
     """Join a codec's short frames, which saves most of the Python calls; None ends the stream."""
     fifo = av.AudioFifo()
     for frame in frames:

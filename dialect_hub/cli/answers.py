@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,10 @@ from dialect_hub.api.answers import Identification
 from dialect_hub.api.identifier import DialectIdentifier
 from dialect_hub.audio import is_audio
 from dialect_hub.corpora.layouts.files import walk
-from dialect_hub.errors import DialectHubError
+from dialect_hub.errors import DialectHubError, some
 from dialect_hub.files import read_lines
+
+log = logging.getLogger(__name__)
 
 _SHOWN = 3
 
@@ -74,10 +77,18 @@ def _expand(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
         if not path.is_dir():
             yield path
-        elif found := [path / name for name in walk(path) if is_audio(name)]:
-            yield from found
-        else:
+            continue
+        names = list(walk(path))
+        if others := [name for name in names if not is_audio(name)]:
+            log.warning(
+                "Passing over files in %s that are not named like recordings: %s. "
+                "To try one, give its own path.",
+                path,
+                some(others),
+            )
+        if len(others) == len(names):
             raise DialectHubError(f"{path} holds no recordings.")
+        yield from (path / name for name in names if is_audio(name))
 
 
 def _answers(

@@ -39,6 +39,8 @@ def _encode(clips: list[Clip]) -> Iterator[tuple[str, bytes]]:
     path, pieces = clips[0].path, defaultdict(list)
     try:
         for piece in cut(decode(path, clips[0].channel), [clip.span for clip in clips]):
+            if clips[piece.span].span.overruns(piece):
+                raise AudioError("a row ends after its end")
             pieces[clips[piece.span].key].append(piece.samples)
         if len(pieces) < len(clips):
             raise AudioError("a row starts after its end")

@@ -1,5 +1,6 @@
 """Finding a recognizer's files, and telling one recognizer from another."""
 
+import dataclasses
 import json
 import re
 from collections.abc import Sequence
@@ -47,6 +48,7 @@ class Checkpoint:
 
     ``name`` is its Hub id or absolute path, and ``revision`` its Hub commit. ``digest`` covers
     its weights and settings, so a copy in a folder counts as the same recognizer.
+    ``delimiter_is_blank`` says that CTC's blank is the word delimiter, and not the pad token.
     """
 
     name: str
@@ -54,6 +56,7 @@ class Checkpoint:
     revision: str | None
     digest: str
     config: dict[str, Any]
+    delimiter_is_blank: bool = False
 
     @classmethod
     def find(cls, name: str | Path, revision: str | None = None) -> "Checkpoint":
@@ -77,7 +80,12 @@ class Checkpoint:
             raise RecognizerError(name, f"has no readable config.json ({error})") from error
         if not isinstance(config, dict) or _points_elsewhere(folder, config):
             raise RecognizerError(name, "names code or weights outside its own weight files")
-        return cls(name, folder, revision, _digest(folder), config)
+        found = cls(name, folder, revision, _digest(folder), config)
+        if not _delimiter_is_blank(found):
+            return found
+        # Another blank gives other phones, so graphs, rows and models of the two must not meet.
+        digest = xxhash.xxh3_64_hexdigest(f"{found.digest} delimiter".encode())
+        return dataclasses.replace(found, digest=digest, delimiter_is_blank=True)
 
     @classmethod
     def _sphinx(cls) -> "Checkpoint":
@@ -145,6 +153,25 @@ def _points_elsewhere(folder: Path, config: dict[str, Any]) -> bool:
         or any("attn_implementation" in key and "/" in str(value) for key, value in config.items())
         or (folder / "adapter_config.json").exists()
     )
+
+
+def _delimiter_is_blank(checkpoint: Checkpoint) -> bool:
+    """No setting says so. A phoneme network that has a delimiter is therefore tried, once."""
+    try:
+        settings, tokens = (
+            json.loads((checkpoint.folder / name).read_bytes())
+            for name in ("tokenizer_config.json", "vocab.json")
+        )
+        if "Phoneme" not in settings["tokenizer_class"] or "|" not in tokens:
+            return False
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+    memo = cache_folder("digests") / f"{checkpoint.digest}.blank"
+    if not memo.exists() or (blank := memo.read_text()) not in ("pad", "delimiter"):
+        from dialect_hub.recognizers.pretrained import favours_delimiter
+
+        memo.write_text(blank := "delimiter" if favours_delimiter(checkpoint) else "pad")
+    return blank == "delimiter"
 
 
 def _download(repo_id: str, revision: str | None, kinds: Sequence[str] = _WEIGHTS) -> Path:

@@ -10,6 +10,7 @@ import transformers
 
 from dialect_hub.recognizers.checkpoint import Checkpoint, RecognizerError
 from dialect_hub.recognizers.ctc import Vocabulary
+from dialect_hub.recognizers.int8.babble import babble
 
 _RATE = 16_000
 
@@ -48,10 +49,21 @@ def load_pretrained(checkpoint: Checkpoint, dtype: torch.dtype) -> Pretrained:
         raise RecognizerError(checkpoint.name, f"is not trained for CTC: it lacks {missing[0]}")
     if extractor.sampling_rate != _RATE:
         raise RecognizerError(checkpoint.name, f"takes {extractor.sampling_rate} Hz, not {_RATE}")
-    return Pretrained(model.eval().requires_grad_(False), extractor, _vocabulary(model, tokenizer))
+    vocabulary = _vocabulary(model, tokenizer, checkpoint.delimiter_is_blank)
+    return Pretrained(model.eval().requires_grad_(False), extractor, vocabulary)
 
 
-def _vocabulary(model: Any, tokenizer: Any) -> Vocabulary:
+def favours_delimiter(checkpoint: Checkpoint) -> bool:
+    """Whether more frames get the word delimiter than the pad token. A blank fills most frames."""
+    model, extractor, vocabulary = load_pretrained(checkpoint, torch.float32)
+    inputs = extractor(babble(4, 0), sampling_rate=_RATE, return_tensors="pt")
+    ids = model(**inputs).logits[0].argmax(-1).tolist()
+    return bool(
+        [vocabulary.tokens[token] for token in ids].count("|") > ids.count(vocabulary.blank)
+    )
+
+
+def _vocabulary(model: Any, tokenizer: Any, delimiter_is_blank: bool) -> Vocabulary:
     config = model.config
     delimiter = tokenizer.init_kwargs.get("word_delimiter_token")
     tokens = [
@@ -61,7 +73,8 @@ def _vocabulary(model: Any, tokenizer: Any) -> Vocabulary:
     hop = math.prod(getattr(config, "conv_stride", [320]))
     if getattr(config, "add_adapter", False):
         hop *= config.adapter_stride**config.num_adapter_layers
-    return Vocabulary(tokens, tokenizer.pad_token_id, hop / _RATE)
+    blank = tokenizer.convert_tokens_to_ids("|") if delimiter_is_blank else tokenizer.pad_token_id
+    return Vocabulary(tokens, blank, hop / _RATE)
 
 
 @contextlib.contextmanager

@@ -26,6 +26,7 @@ from dialect_hub.corpora.store import (
 )
 from dialect_hub.errors import DialectHubError
 from dialect_hub.recognizers.recognizer import Recognizer
+from dialect_hub.recognizers.run.earlier import EarlierRun
 from dialect_hub.recognizers.run.jobs import (
     Clip,
     Failure,
@@ -59,6 +60,7 @@ def transcribe_rows(rows: pd.DataFrame, out: Path, recognizer: Recognizer) -> in
 
         def start() -> tuple[list[list[Clip]], set[tuple[str, int]], str]:
             stack.enter_context(output)
+            EarlierRun(out, recognizer).check(rows)
             clips, journal = plan(rows, settings), _journal(output)
             keys.extend(clip.key for clip in clips)
             done = set(journal.complete["audio_key"].tolist())
@@ -139,11 +141,12 @@ def _finish(
         raise DialectHubError(
             f"The work on {len(lost)} clips went missing. Run the same command again."
         )
+    if not failed.all():
+        rows = EarlierRun(output.path, recognizer).keep(rows, journal)
+    unread = rows[~rows["audio_key"].isin(journal.complete["audio_key"])]
     skipped = [
         {"id": name, "file": path if isinstance(path, str) else None, "reason": reasons[key]}
-        for name, path, key in rows.loc[failed, ["id", "audio", "audio_key"]].itertuples(
-            index=False
-        )
+        for name, path, key in unread[["id", "audio", "audio_key"]].itertuples(index=False)
     ]
     for entry in skipped[:_FAILURES_SHOWN]:
         log.warning("Skipped %s: %s.", entry["file"] or entry["id"], entry["reason"])

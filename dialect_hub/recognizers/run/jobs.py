@@ -126,11 +126,13 @@ def _decode_file(clips: list[Clip]) -> Iterator[Decoded]:
     path, channel, _, _, size = clips[0]
     left = dict.fromkeys(range(len(clips)), size / len(clips))
     seconds = stated_seconds(path) if size > _LONG_FILE_BYTES else None
-    reason = "it starts after the end of the recording; check start_s"
+    reason = None
     try:
         if not path:
             raise AudioError("the row names no file")
         for piece in cut(decode(path, channel), [clip.span for clip in clips]):
+            if clips[piece.span].span.overruns(piece):
+                continue
             duration_s = len(piece.samples) / SAMPLE_RATE
             share = left.pop(piece.span)
             if not piece.last:
@@ -142,7 +144,15 @@ def _decode_file(clips: list[Clip]) -> Iterator[Decoded]:
     except AudioError as error:
         reason = str(error)
     for index, share in left.items():
-        yield Failure(clips[index].key, reason, share)
+        yield Failure(clips[index].key, reason or _outside(clips[index].span), share)
+
+
+def _outside(span: Span) -> str:
+    end = "" if span.stop == Span().stop else f" to {span.stop / SAMPLE_RATE:.2f}"
+    return (
+        f"the row from {span.start / SAMPLE_RATE:.2f}{end} s starts or ends after the end of the "
+        "recording; check that its times are in seconds"
+    )
 
 
 def _packets(items: Iterable[Decoded]) -> Iterator[list[Decoded]]:
