@@ -15,7 +15,7 @@ import pandas as pd
 
 from dialect_hub import DialectHubError, stress
 from dialect_hub.files import write_file
-from dialect_hub.reporting.drawing import panels, picture, shown, style
+from dialect_hub.reporting.plotting import format_label, render_figure, style, subplots
 from dialect_hub.stress.lexicons import read_lexicon
 from dialect_hub.stress.paper import ATTRIBUTE_SETS, LEARNERS
 
@@ -37,7 +37,7 @@ def best_of(results):
 
 def compare_learners(results, default):
     """A panel of learners for each attribute set, and one of each set's best beside our default."""
-    figure, grid = panels(len(results) + 1, 6.5, 4.2, across=2, sharey=True)
+    figure, grid = subplots(len(results) + 1, 6.5, 4.2, ncols=2, sharey=True)
     titles = [f"Attributes: {name}" for name in results] + ["Best learner of each attribute set"]
     bests = {f"{name}: {best_of(found)}": found[best_of(found)] for name, found in results.items()}
     for axes, title, series in zip(grid, titles, [*results.values(), bests], strict=True):
@@ -47,7 +47,7 @@ def compare_learners(results, default):
             errors = list(errors_of(result).values())
             axes.plot(places + shift, errors, ls="", ms=5, label=name, **style(number))
         axes.plot(places, list(columns.values()), ls="", label="our default", **DEFAULT_STYLE)
-        axes.set_xticks(places, [shown(name) for name in columns])
+        axes.set_xticks(places, [format_label(name) for name in columns])
         axes.set(title=title, ylabel="Error (%)")
         axes.grid(axis="y", color="0.92")
         axes.legend(loc="upper left", ncols=2, fontsize=8, frameon=False, markerscale=0.9)
@@ -87,7 +87,7 @@ def main():
     write_file(
         args.out / "results.csv", pd.concat([errors, bests[len(results) :]]).round(2).to_csv()
     )
-    write_file(args.out / "learners.png", picture(compare_learners(results, default), "png"))
+    write_file(args.out / "learners.png", render_figure(compare_learners(results, default), "png"))
 
     print("Table 1. Error (%) of each attribute set's best learner", bests.round(2), sep="\n")
     by_learner = errors["Word"].unstack("attributes", sort=False).round(2)

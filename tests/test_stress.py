@@ -110,9 +110,9 @@ def test_a_long_text_is_marked_like_its_parts(marker, monkeypatch):
     text = " ".join(plain(row[1]) for row in UNSEEN) + " " + "a" * 100
     whole = marker.mark(text)
     assert whole.endswith("a" * 100)
-    monkeypatch.setattr("dialect_hub.stress.texts._PIECE", 400)
-    monkeypatch.setattr("dialect_hub.stress.marker._WORDS_AT_ONCE", 30)
-    monkeypatch.setattr("dialect_hub.stress.guesser._WORDS_AT_ONCE", 17)
+    monkeypatch.setattr("dialect_hub.stress.texts._CHUNK_SIZE", 400)
+    monkeypatch.setattr("dialect_hub.stress.marker._BATCH_SIZE", 30)
+    monkeypatch.setattr("dialect_hub.stress.predictor._BATCH_SIZE", 17)
     assert marker.mark(text) == whole
     monkeypatch.setattr("dialect_hub.stress.texts.MAX_TEXT_CHARACTERS", 100)
     with pytest.raises(DialectHubError, match="in parts"):

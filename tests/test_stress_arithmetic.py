@@ -9,15 +9,15 @@ from scipy.optimize import approx_fprime
 from scipy.special import logsumexp
 from sklearn.naive_bayes import CategoricalNB
 
-from dialect_hub.stress.guesser import network
-from dialect_hub.stress.guesser.batches import Examples
-from dialect_hub.stress.guesser.evidence import gather_evidence
-from dialect_hub.stress.guesser.patterns import NEVER, best_patterns, expectations
 from dialect_hub.stress.paper.alternating import AlternatingTree
 from dialect_hub.stress.paper.aode import AODE
 from dialect_hub.stress.paper.learners import PrunedTree
+from dialect_hub.stress.predictor import network
+from dialect_hub.stress.predictor.batches import Examples
+from dialect_hub.stress.predictor.evidence import count_evidence
+from dialect_hub.stress.predictor.patterns import LOG_ZERO, decode_top_k, marginals
 
-COUNTS, BARE = np.array([1, 4, 2, 3]), np.array([0.5, NEVER, NEVER, 0])
+COUNTS, BARE = np.array([1, 4, 2, 3]), np.array([0.5, LOG_ZERO, LOG_ZERO, 0])
 KINDS = np.array([0, 2, 0, 1, 0, 0, 2, 1, 1, 1])
 EXAMPLES = Examples(COUNTS, BARE, KINDS, np.zeros((10, 2)))
 
@@ -48,8 +48,8 @@ def naive_loss(scores):
 @pytest.mark.parametrize("top", [1, 3, 20])
 def test_decoding_agrees_with_listing_every_pattern(top):
     scores = np.random.default_rng(top).normal(0, 2, (10, 2, 2))
-    patterns, totals = best_patterns(scores, COUNTS, BARE, top)
-    normalizers = expectations(scores, COUNTS, BARE)[1]
+    patterns, totals = decode_top_k(scores, COUNTS, BARE, top)
+    normalizers = marginals(scores, COUNTS, BARE)[1]
     for number, word in enumerate(by_word(scores)):
         found = all_patterns(word, BARE[number])
         best = sorted(found, key=found.get, reverse=True)[:top]
@@ -80,7 +80,7 @@ def test_the_network_passes_the_gradient_back():
 
 def test_a_family_has_one_vote_and_none_on_its_own_syllables():
     features, families = np.array([0, 0, 0, 0, 0, 1]), np.array([0, 0, 0, 0, 1, 1])
-    table, rows = gather_evidence(features, families, np.array([1, 1, 1, 0, 2, 1]), 2)
+    table, rows = count_evidence(features, families, np.array([1, 1, 1, 0, 2, 1]), 2)
     # Feature 0 has a quarter of a vote for no stress, three quarters for kind 1, one for kind 2.
     assert table[0] / 127 == pytest.approx([2 / 3, 1.5 / 3, 0.25 / 2.75], abs=0.005)
     assert rows[0] / 127 == pytest.approx([1 / 2, 1 / 2, 1 / 2], abs=0.005)

@@ -17,11 +17,11 @@ from dialect_hub.errors import DialectHubError
 from dialect_hub.evaluation.trials import run_trials
 from dialect_hub.experiments.held_out import Bench
 from dialect_hub.experiments.results import read_results
+from dialect_hub.reporting.demographics import demographic_blocks
 from dialect_hub.reporting.inventory import inventory_blocks, sentence_block
 from dialect_hub.reporting.ngrams import linear_ngrams, ngram_blocks
 from dialect_hub.reporting.page import Block, Report, check_outputs
-from dialect_hub.reporting.people import people_blocks
-from dialect_hub.reporting.results import JOINS, Decisions, result_blocks
+from dialect_hub.reporting.results import JOINS, Predictions, result_blocks
 from dialect_hub.reporting.speakers import speaker_blocks, speaker_table
 from dialect_hub.reporting.states import phone_state_member, state_blocks
 from dialect_hub.reporting.sweeps import sweep_blocks
@@ -29,9 +29,9 @@ from dialect_hub.systems import NGramSystem, PhoneStateSystem, System
 
 log = logging.getLogger(__name__)
 
-MOST_DIALECTS = 100
+MAX_DIALECTS = 100
 _FOLDS = 3
-_MOST_ROWS_FOR_STATES = 20_000
+_MAX_ROWS_FOR_STATES = 20_000
 
 
 def report(
@@ -64,7 +64,7 @@ def report(
     check_outputs(Path(out) if out else None, None)
     if data is None and (sweep is None or model is not None):
         raise DialectHubError("A report needs data, unless it is only about a sweep.")
-    swept = read_results(Path(sweep)) if isinstance(sweep, str | Path) else sweep
+    sweep_results = read_results(Path(sweep)) if isinstance(sweep, str | Path) else sweep
     if isinstance(model, str | Path):
         model = DialectIdentifier.from_pretrained(model)
     sections: dict[str, list[Block]] = {}
@@ -75,46 +75,46 @@ def report(
         rows = with_coordinates(
             labelled(select(read_rows(data, reading), where), reading), geonames
         )
-        if (count := rows["dialect"].nunique()) > MOST_DIALECTS:
+        if (count := rows["dialect"].nunique()) > MAX_DIALECTS:
             raise DialectHubError(
-                f"A report takes up to {MOST_DIALECTS} dialects, not {count:,}. "
+                f"A report takes up to {MAX_DIALECTS} dialects, not {count:,}. "
                 "Select fewer with a 'where' condition."
             )
-        study = _Study(
+        builder = _ReportBuilder(
             rows, [read_rows(one, Reading.of(columns, ())) for one in also], reading, jobs
         )
-        parts = study.decisions(model)
+        parts = builder.predictions(model)
         speakers = speaker_table(parts)
         sections = {
-            "The corpus": list(study.corpus_blocks()),
+            "The corpus": list(builder.corpus_blocks()),
             "Results": list(result_blocks(next(iter(parts.values())))) if parts else [],
             "Settings": [],
             "Errors": list(speaker_blocks(speakers, parts)),
-            "Why": list(study.reason_blocks(model, parts)) if parts else [],
+            "Why": list(builder.explanation_blocks(model, parts)) if parts else [],
         }
-        notes = [f"{len(rows):,} rows in {count} dialects.", *study.notes]
+        notes = [f"{len(rows):,} rows in {count} dialects.", *builder.notes]
         notes += [f"Rows left out, {why}: {n:,}." for why, n in reading.left_out.items()]
-    if swept is None:
+    if sweep_results is None:
         notes.append("With a sweep, the page also compares joins, n-gram lengths and splits.")
     else:
-        sections["Settings"] = list(sweep_blocks(swept))
+        sections["Settings"] = list(sweep_blocks(sweep_results))
     notes.append("A guess at a dialect is no evidence of where a person comes from.")
     suspects = speakers[(speakers["suspect"] != "") & (speakers["part"] != "test")]
-    made = Report(
+    result = Report(
         title, {name: found for name, found in sections.items() if found}, notes, suspects
     )
     if out:
-        made.save(out)
-    return made
+        result.save(out)
+    return result
 
 
-class _Study:
+class _ReportBuilder:
     """The rows of a report, the fits made for it, and the notes on what they do not allow."""
 
     def __init__(
-        self, rows: pd.DataFrame, further: list[pd.DataFrame], reading: Reading, jobs: int | None
+        self, rows: pd.DataFrame, also: list[pd.DataFrame], reading: Reading, jobs: int | None
     ) -> None:
-        self._rows, self._further, self._reading, self._jobs = rows, further, reading, jobs
+        self._rows, self._also, self._reading, self._jobs = (rows, also, reading, jobs)
         self._column = next((n for n in NGramSystem().reads(rows) if n in rows), None)
         present = set(rows["split"].unique()) if "split" in rows else set()
         self._test = next((n for n in ("test", "validation") if n in present), None)
@@ -123,41 +123,41 @@ class _Study:
         self.notes = [] if self._column else ["Transcribe the recordings to see more than this."]
 
     def corpus_blocks(self) -> Iterator[Block]:
-        yield from people_blocks(self._rows)
+        yield from demographic_blocks(self._rows)
         if self._column:
             yield from inventory_blocks(self._rows, self._column)
             versions: dict[str, pd.DataFrame] = {}
-            for table in (self._rows, *self._further):
+            for table in (self._rows, *self._also):
                 versions[recognizer_label(table, "transcription", versions)] = table
             yield sentence_block(versions, self._column)
 
-    def decisions(self, model: DialectIdentifier | None) -> dict[str, Decisions]:
+    def predictions(self, model: DialectIdentifier | None) -> dict[str, Predictions]:
         """The model's on the test rows, and cross-validated ones on the other rows."""
         parts, system = {}, None
         if model:
             rows = self._rows[self._rows["split"] == self._test] if self._is_split else self._rows
             if len(rows := self._unseen(rows, model)):
-                rows, dialects, truth = evaluation_inputs(rows, self._further, model, self._reading)
+                rows, dialects, truth = evaluation_inputs(rows, self._also, model, self._reading)
                 method = f"The {model.system.name} model on {len(rows):,} held-out rows."
                 if not self._is_split and not model.model.can_recognize(rows):
                     method = method.replace("held-out rows", "rows, which it may have trained on")
                 levels = run_trials(model.system, rows, truth, JOINS)
-                parts["test"] = Decisions(rows, dialects, levels, method)
+                parts["test"] = Predictions(rows, dialects, levels, method)
                 if not self._is_split:
                     self._training = self._rows[~self._rows["id"].isin(rows["id"])]
             else:
                 self.notes.append("No rows are new to the model, so it is trained again in folds.")
                 system, reading = clone(model.system), self._reading
-                self._training = evaluation_inputs(self._training, self._further, model, reading)[0]
+                self._training = evaluation_inputs(self._training, self._also, model, reading)[0]
         if len(self._training) and (system or self._column):
             try:
-                parts["training"] = self._cross_validate(system or self._quick_system())
+                parts["training"] = self._cross_validate(system or self._baseline_system())
             except DialectHubError as error:
                 self.notes.append(f"The training rows cannot be cross-validated. {error}")
         return parts
 
-    def reason_blocks(
-        self, model: DialectIdentifier | None, parts: Mapping[str, Decisions]
+    def explanation_blocks(
+        self, model: DialectIdentifier | None, parts: Mapping[str, Predictions]
     ) -> Iterator[Block]:
         rows = parts.get("training", next(iter(parts.values()))).rows
         present = sorted(rows["dialect"].unique())
@@ -170,9 +170,9 @@ class _Study:
         if model and (states := phone_state_member(model.system)):
             source = f"This is the model on {'test' if 'test' in parts else 'its training'} rows."
             yield from state_blocks(states, model.dialects, next(iter(parts.values())).rows, source)
-        elif not model and isinstance(quick := self._quick_system(), PhoneStateSystem):
+        elif not model and isinstance(baseline := self._baseline_system(), PhoneStateSystem):
             source = "This is a phone-states system trained for this page, on its training rows."
-            yield from state_blocks(quick.fit(rows, rows["dialect"]), present, rows, source)
+            yield from state_blocks(baseline.fit(rows, rows["dialect"]), present, rows, source)
 
     def _unseen(self, rows: pd.DataFrame, model: DialectIdentifier) -> pd.DataFrame:
         if not model.model.can_recognize(rows):
@@ -190,13 +190,13 @@ class _Study:
             return self._reading.drop(rows, known, "test speakers that the model trained on")
         return rows[~known]
 
-    def _quick_system(self) -> System:
+    def _baseline_system(self) -> System:
         rows = self._training
         has_states = "phone_states" in rows and rows["phone_states"].notna().any()
-        few = len(rows) <= _MOST_ROWS_FOR_STATES
+        few = len(rows) <= _MAX_ROWS_FOR_STATES
         return PhoneStateSystem() if has_states and few else NGramSystem()
 
-    def _cross_validate(self, system: System) -> Decisions:
+    def _cross_validate(self, system: System) -> Predictions:
         rows = with_speech(self._training, system.reads(self._training), self._reading)
         log.info("Cross-validating %s on %s rows.", system.name, f"{len(rows):,}")
         bench = Bench(rows, jobs=self._jobs)
@@ -206,4 +206,4 @@ class _Study:
         method = (
             f"The {system.name} system, cross-validated on {len(rows):,} rows in {_FOLDS} folds."
         )
-        return Decisions(rows, bench.dialects, levels, method)
+        return Predictions(rows, bench.dialects, levels, method)

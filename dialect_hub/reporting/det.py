@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.files import write_file
-from dialect_hub.reporting.drawing import COLOURS, FORMATS, diagonal, panels, picture
+from dialect_hub.reporting.plotting import COLOURS, FORMATS, diagonal, render_figure, subplots
 
 _TICKS = np.array([0.5, 1, 2, 5, 10, 20, 40, 60, 80])
 
@@ -17,7 +17,7 @@ def plot_det(levels: dict[str, dict[str, Any]], path: Path) -> None:
     """Draw a curve for each amount of speech, on normal deviate axes, as PNG, SVG or PDF."""
     if (kind := path.suffix[1:].lower()) not in FORMATS:
         raise DialectHubError(f"A DET plot is written as .png, .svg or .pdf, not {path.name}.")
-    (figure, (axes,)), ticks = panels(1, 5.5, 5.5), ndtri(_TICKS / 100)
+    (figure, (axes,)), ticks = subplots(1, 5.5, 5.5), ndtri(_TICKS / 100)
     for number, (name, level) in enumerate(levels.items()):
         x, y = (
             ndtri(np.clip(level["det"][rate], 1e-4, 1 - 1e-4)) for rate in ("false_alarm", "miss")
@@ -31,4 +31,4 @@ def plot_det(levels: dict[str, dict[str, Any]], path: Path) -> None:
     axes.set(title="Detection error trade-off", aspect=1)
     axes.grid(color="0.92")
     axes.legend(loc="upper right")
-    write_file(path, picture(figure, kind))
+    write_file(path, render_figure(figure, kind))

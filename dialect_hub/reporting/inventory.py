@@ -7,14 +7,20 @@ import pandas as pd
 from matplotlib.colors import LogNorm
 from scipy.spatial.distance import cdist
 
-from dialect_hub.reporting.drawing import COLOURS, diagonal, panels, shown, symbol_heat_map
-from dialect_hub.reporting.page import Block, headings
+from dialect_hub.reporting.page import Block, distinct_headings
+from dialect_hub.reporting.plotting import (
+    COLOURS,
+    diagonal,
+    format_label,
+    subplots,
+    symbol_heat_map,
+)
 from dialect_hub.systems.base import speaker_numbers
 from dialect_hub.systems.evidence import Values, owners
 from dialect_hub.systems.tokens import tokenize
 
-_SHOWN_SYMBOLS = 36
-_FEWEST_SHOWN = 10  # times in a dialect; the ratios of rarer symbols are noise
+_MAX_SYMBOLS = 36
+_MIN_COUNT = 10  # times in a dialect; the ratios of rarer symbols are noise
 
 
 def inventory_blocks(rows: pd.DataFrame, column: str) -> Iterator[Block]:
@@ -47,15 +53,15 @@ def sentence_block(versions: Mapping[str, pd.DataFrame], column: str) -> Block:
     chosen = rows.drop_duplicates("dialect").sort_values("dialect").set_index("id")
     table = chosen[["dialect"]].copy()
     for name, version in versions.items():
-        heard = version[version["id"].isin(chosen.index)].set_index("id")
-        table[name] = heard["phones" if "phones" in heard else column]
+        transcribed = version[version["id"].isin(chosen.index)].set_index("id")
+        table[name] = transcribed["phones" if "phones" in transcribed else column]
     return Block("sentence", title, text, None, table.reset_index(drop=True))
 
 
 def _frequencies(counts: pd.DataFrame, noun: str) -> Block:
     counts = counts[counts.sum().sort_values(ascending=False, kind="stable").index]
     shares = 100 * counts.div(counts.sum(axis=1).clip(lower=1), axis=0)
-    common = np.clip((counts.mean() >= _FEWEST_SHOWN).sum(), 1, _SHOWN_SYMBOLS)
+    common = np.clip((counts.mean() >= _MIN_COUNT).sum(), 1, _MAX_SYMBOLS)
     ratios = (shares / shares.mean()).iloc[:, :common].clip(0.5, 2)
     figure, bar = symbol_heat_map(ratios, "Times the mean", cmap="RdBu", norm=LogNorm(0.5, 2))
     bar.set_ticks([0.5, 1, 2], labels=["½", "1", "2"])
@@ -65,7 +71,7 @@ def _frequencies(counts: pd.DataFrame, noun: str) -> Block:
         "first. Blue is more frequent than in the mean of the dialects, and red less. "
         "The numbers are percentages."
     )
-    shaded = headings(counts.index, [noun])
+    shaded = distinct_headings(counts.index, [noun])
     table = shares.T.set_axis(shaded, axis=1).rename_axis(noun).reset_index()
     title = f"{noun.capitalize()} frequencies"
     return Block("phone-frequencies", title, text, figure, table, shaded)
@@ -82,13 +88,13 @@ def _stability(halves: Values, dialects: list[str], noun: str, by_speaker: bool)
             "distance to that (%)": between.min(axis=1),
         }
     )
-    figure, grid = panels(
-        len(dialects), 2.3, 2.3, across=4 if len(dialects) % 3 else 3, sharex=True, sharey=True
+    figure, grid = subplots(
+        len(dialects), 2.3, 2.3, ncols=4 if len(dialects) % 3 else 3, sharex=True, sharey=True
     )
     for axes, dialect, (first, second) in zip(grid, dialects, 100 * halves, strict=True):
         diagonal(axes)
         axes.scatter(first, second, 12, COLOURS[0])
-        axes.set_title(shown(dialect), size=10)
+        axes.set_title(format_label(dialect), size=10)
     figure.supxlabel("Share in one half (%)", size=10)
     figure.supylabel("In the other half (%)", size=10)
     stable = int((distances.diagonal() < between.min(axis=1)).sum())

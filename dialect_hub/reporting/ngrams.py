@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dialect_hub.reporting.drawing import COLOURS, labels, panels, shown
-from dialect_hub.reporting.page import Block, Context, headings
+from dialect_hub.reporting.page import Block, KeywordInContext, distinct_headings
+from dialect_hub.reporting.plotting import COLOURS, format_label, format_labels, subplots
 from dialect_hub.systems import NGramSystem, System
 from dialect_hub.systems.base import Scores, speaker_numbers
 from dialect_hub.systems.fusion.system import members_of
@@ -16,8 +16,8 @@ from dialect_hub.systems.ngram.classifiers import LINEAR
 from dialect_hub.systems.tokens import tokenize
 
 NGram = tuple[str, ...]
-_LISTED, _DRAWN, _CANDIDATES, _STRONG = 10, 6, 300, 50
-_AROUND = {"phones": 5, "characters": 12, "words": 3}
+_MAX_LISTED, _MAX_PLOTTED, _CANDIDATES, _TOP_NEGATIVE = 10, 6, 300, 50
+_CONTEXT_WIDTH = {"phones": 5, "characters": 12, "words": 3}
 
 
 def linear_ngrams(system: System, column: str) -> NGramSystem | None:
@@ -43,7 +43,7 @@ def ngram_blocks(
         (own, sign, column)
         for own in range(len(dialects))
         for sign in (1, -1)
-        for column in _strongest(sign * weights[:, own], vocabulary)
+        for column in _top_ngrams(sign * weights[:, own], vocabulary)
     ]
     if not picks:
         return
@@ -56,12 +56,13 @@ def ngram_blocks(
     by_speaker = join_matrix(group_numbers(speaker_numbers(rows), dialect))
     speakers = join_matrix(dialect[first_rows(by_speaker)], len(dialects))
     users = (speakers @ (by_speaker @ counts > 0)).toarray().astype(int)
-    everyone, who = speakers.sum(axis=1).astype(int), "speakers" if "speaker_id" in rows else "rows"
+    speaker_count = speakers.sum(axis=1).astype(int)
+    who = "speakers" if "speaker_id" in rows else "rows"
     records = []
     for number, (own, sign, column) in enumerate(picks):
         found = counts.indices[counts.indptr[number] : counts.indptr[number + 1]]
         found = found[dialect[found] == (own if sign > 0 else rates[:, number].argmax())]
-        others = users[:, number].sum() - users[own, number], everyone.sum() - everyone[own]
+        others = (np.delete(values, own).sum() for values in (users[:, number], speaker_count))
         examples = lines.iloc[np.unique(found[[0, -1]]) if len(found) else found]
         contexts: list[Any] = [
             _context(line, vocabulary[column], system.unit_) for line in examples
@@ -69,14 +70,14 @@ def ngram_blocks(
         records.append(
             [
                 *(dialects[own], "for" if sign > 0 else "against"),
-                *(_spell(vocabulary[column], system.unit_), float(weights[column, own])),
-                *(f"{users[own, number]:,}/{everyone[own]:,}", "{:,}/{:,}".format(*others)),
+                *(_format_ngram(vocabulary[column], system.unit_), float(weights[column, own])),
+                *(f"{users[own, number]:,}/{speaker_count[own]:,}", "{:,}/{:,}".format(*others)),
                 *rates[:, number].astype(float),
                 *[*contexts, None, None][:2],
             ]
         )
     columns = ["dialect", "counts", "n-gram", "weight", f"its {who}", f"other {who}"]
-    shaded = headings(dialects, [*columns, "example", "another"])
+    shaded = distinct_headings(dialects, [*columns, "example", "another"])
     table = pd.DataFrame(records, columns=[*columns, *shaded, "example", "another"])
     boundary = "|" if system.unit_ == "phones" else "␣"
     text = (
@@ -85,64 +86,64 @@ def ngram_blocks(
         f"n-gram's frequency per 10,000 {system.unit_} in every dialect, and how many {who} use "
         "it. What only a few speakers use may be a name, a topic or a transcriber's habit."
     )
-    yield Block("ngrams", "The strongest n-grams", text, _bars(table), table, shaded, "dialect")
-    yield _opposed(picks, weights, dialects, table["n-gram"].tolist())
+    yield Block("ngrams", "The strongest n-grams", text, _bar_plot(table), table, shaded, "dialect")
+    yield _contrast_block(picks, weights, dialects, table["n-gram"].tolist())
 
 
-def _strongest(weights: Scores, vocabulary: Sequence[NGram]) -> list[int]:
+def _top_ngrams(weights: Scores, vocabulary: Sequence[NGram]) -> list[int]:
     chosen: dict[int, str] = {}
     for column in np.argsort(-weights, kind="stable")[:_CANDIDATES]:
         text = "\0".join(["", *vocabulary[column], ""])
         repeats = any(text in other or other in text for other in chosen.values())
-        if weights[column] > 0 and not repeats and len(chosen) < _LISTED:
+        if weights[column] > 0 and not repeats and len(chosen) < _MAX_LISTED:
             chosen[int(column)] = text
     return list(chosen)
 
 
-def _spell(symbols: Sequence[str], unit: str) -> str:
+def _format_ngram(symbols: Sequence[str], unit: str) -> str:
     marked = [symbol.replace(" ", "␣") for symbol in symbols]
     return ("" if unit == "characters" else " ").join(marked)
 
 
-def _context(line: str, ngram: NGram, unit: str) -> Context:
+def _context(line: str, ngram: NGram, unit: str) -> KeywordInContext:
     tokens = tokenize(pd.Series([line]), unit)
-    said = tuple(np.append(tokens.symbols, "…")[tokens.ids].tolist())
-    size, around = len(ngram), _AROUND[unit]
-    start = next(at for at in range(len(said)) if said[at : at + size] == ngram)
+    symbols = tuple(np.append(tokens.symbols, "…")[tokens.ids].tolist())
+    size, around = len(ngram), _CONTEXT_WIDTH[unit]
+    start = next(at for at in range(len(symbols)) if symbols[at : at + size] == ngram)
     gap = "" if unit == "characters" else " "
-    before, after = said[max(start - around, 0) : start], said[start + size :][:around]
-    return Context(gap.join([*before, ""]), gap.join(ngram), gap.join(["", *after]))
+    before, after = symbols[max(start - around, 0) : start], symbols[start + size :][:around]
+    return KeywordInContext(gap.join([*before, ""]), gap.join(ngram), gap.join(["", *after]))
 
 
-def _bars(table: pd.DataFrame) -> Any:
+def _bar_plot(table: pd.DataFrame) -> Any:
     groups = table.groupby("dialect", sort=False)
-    figure, grid = panels(
-        groups.ngroups, 2.7, 2.9, across=4 if groups.ngroups % 3 else 3, sharex=True
+    figure, grid = subplots(
+        groups.ngroups, 2.7, 2.9, ncols=4 if groups.ngroups % 3 else 3, sharex=True
     )
     for axes, (dialect, own) in zip(grid, groups, strict=True):
-        own = own.groupby("counts").head(_DRAWN).sort_values("weight")
+        own = own.groupby("counts").head(_MAX_PLOTTED).sort_values("weight")
         colours = np.where(own["weight"] > 0, COLOURS[0], COLOURS[1])
         axes.barh(range(len(own)), own["weight"], color=colours)
-        axes.set_yticks(range(len(own)), labels(own["n-gram"]))
+        axes.set_yticks(range(len(own)), format_labels(own["n-gram"]))
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
-        axes.set_title(shown(dialect), size=11)
+        axes.set_title(format_label(dialect), size=11)
     figure.supxlabel("Weight against the dialect (left) and for it (right)", size=10)
     return figure
 
 
-def _opposed(
+def _contrast_block(
     picks: Sequence[tuple[int, int, int]], weights: Scores, dialects: list[str], names: list[str]
 ) -> Block:
-    bound = np.minimum(np.sort(weights, axis=0)[:_STRONG][-1], -1e-12)
+    bound = np.minimum(np.sort(weights, axis=0)[:_TOP_NEGATIVE][-1], -1e-12)
     pairs: dict[tuple[str, str], list[str]] = {}
     for (own, sign, column), name in zip(picks, names, strict=True):
         for other in np.flatnonzero((weights[column] <= bound) & (sign > 0)):
             pairs.setdefault((dialects[own], dialects[other]), []).append(name)
     records = [(*pair, ",  ".join(found)) for pair, found in sorted(pairs.items())]
     text = (
-        f"N-grams that are among the {_LISTED} strongest for one dialect, and among the {_STRONG} "
-        f"strongest against another. {len(records)} pairs of dialects have such n-grams."
+        f"N-grams that are among the {_MAX_LISTED} strongest for one dialect, and among the "
+        f"{_TOP_NEGATIVE} strongest against another. {len(records)} pairs of dialects have them."
     )
     table = pd.DataFrame(records, columns=["for", "against", "n-grams"])
     return Block("opposed", "For one dialect, against another", text, None, table)

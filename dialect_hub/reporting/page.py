@@ -15,14 +15,14 @@ from matplotlib.figure import Figure
 from dialect_hub import __version__
 from dialect_hub.errors import DialectHubError
 from dialect_hub.files import write_file
-from dialect_hub.reporting.drawing import picture
+from dialect_hub.reporting.plotting import render_figure
 from dialect_hub.spreadsheets import spreadsheet_text
 
-MOST_TABLE_ROWS = 400
+MAX_TABLE_ROWS = 400
 _GENERATOR = '<meta name="generator" content="dialect-hub'
 
 
-class Context(NamedTuple):
+class KeywordInContext(NamedTuple):
     """A table cell: something that was said, and what stood around it."""
 
     before: str
@@ -77,9 +77,9 @@ class Report:
             trim_blocks=True,
             lstrip_blocks=True,
         )
-        environment.filters.update(embedded=_embedded, cells=_cells)
+        environment.filters.update(embedded=_data_uri, cells=_cells)
         template = environment.get_template("report.html")
-        return template.render(report=self, version=__version__, most_rows=MOST_TABLE_ROWS)
+        return template.render(report=self, version=__version__, most_rows=MAX_TABLE_ROWS)
 
     def save(self, path: str | Path) -> None:
         """Write the page. Only an earlier report is replaced."""
@@ -90,7 +90,7 @@ class Report:
         """Write each figure into a folder, under its name."""
         for name, figure in self.figures.items():
             for kind in formats:
-                write_file(Path(folder) / f"{name}.{kind}", picture(figure, kind))
+                write_file(Path(folder) / f"{name}.{kind}", render_figure(figure, kind))
 
     def save_suspects(self, path: str | Path) -> None:
         """Write ``suspects`` as CSV, into a new file."""
@@ -101,9 +101,9 @@ class Report:
         return [block for blocks in self.sections.values() for block in blocks]
 
 
-def headings(labels: Iterable[str], ours: Collection[str]) -> list[str]:
+def distinct_headings(labels: Iterable[str], reserved: Collection[str]) -> list[str]:
     """Users' labels as column names, kept apart from a table's own by a space."""
-    return [f"{label} " if label in ours else label for label in labels]
+    return [f"{label} " if label in reserved else label for label in labels]
 
 
 def check_outputs(page: Path | None, suspects: Path | None) -> None:
@@ -119,13 +119,13 @@ def check_outputs(page: Path | None, suspects: Path | None) -> None:
             raise DialectHubError(f"{page} exists and is not a report. Choose another name.")
 
 
-def _embedded(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(picture(figure, "svg")).decode()
+def _data_uri(figure: Figure) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(render_figure(figure, "svg")).decode()
 
 
 def _cells(table: pd.DataFrame, shaded: Sequence[str]) -> list[list[dict[str, Any]]]:
     tinted, lines = table.columns.isin(shaded), []
-    for row in table[:MOST_TABLE_ROWS].itertuples(index=False, name=None):
+    for row in table[:MAX_TABLE_ROWS].itertuples(index=False, name=None):
         largest = max([1e-12, *itertools.compress(row, tinted)])
         lines.append(
             [
@@ -137,7 +137,7 @@ def _cells(table: pd.DataFrame, shaded: Sequence[str]) -> list[list[dict[str, An
 
 
 def _cell(value: Any) -> dict[str, Any]:
-    if isinstance(value, Context):
+    if isinstance(value, KeywordInContext):
         return {"context": value}
     if pd.isna(value):
         return {"text": ""}

@@ -9,16 +9,23 @@ import pandas as pd
 from dialect_hub.evaluation.detection import calibration_error
 from dialect_hub.evaluation.intervals import macro_f1, speaker_intervals
 from dialect_hub.evaluation.trials import Trials, level_name
-from dialect_hub.reporting.drawing import COLOURS, diagonal, heat_map, labels, panels, style
-from dialect_hub.reporting.page import Block, headings
-from dialect_hub.reporting.people import groups_of
+from dialect_hub.reporting.demographics import demographic_groups
+from dialect_hub.reporting.page import Block, distinct_headings
+from dialect_hub.reporting.plotting import (
+    COLOURS,
+    diagonal,
+    format_labels,
+    heat_map,
+    style,
+    subplots,
+)
 from dialect_hub.systems.joining import first_rows
 
 JOINS = (1, 2, 3, 5, 8, 12, 20)
-_CALIBRATION_BINS, _FEWEST_IN_A_BIN = 10, 5
+_CALIBRATION_BINS, _MIN_BIN_COUNT = 10, 5
 
 
-class Decisions(NamedTuple):
+class Predictions(NamedTuple):
     """Rows, the dialects that their trials number, those trials by level, and their origin."""
 
     rows: pd.DataFrame
@@ -27,18 +34,18 @@ class Decisions(NamedTuple):
     method: str
 
     @property
-    def most_speech(self) -> str:
+    def longest_level(self) -> str:
         """The level with the most speech that still has every row."""
         return next(name for name in ("speaker", "recording", "1") if name in self.levels)
 
 
-def result_blocks(decisions: Decisions) -> Iterator[Block]:
+def result_blocks(predictions: Predictions) -> Iterator[Block]:
     """F1 by amount of speech, confusions, calibration, and scores by sex and age."""
-    yield _by_amount(decisions)
-    yield _confusions(decisions)
-    yield _calibration(decisions)
-    if groups := groups_of(decisions.rows):
-        yield _by_group(decisions, groups)
+    yield _by_amount(predictions)
+    yield _confusions(predictions)
+    yield _calibration(predictions)
+    if groups := demographic_groups(predictions.rows):
+        yield _by_group(predictions, groups)
 
 
 def _score(
@@ -58,26 +65,26 @@ def _score(
     }
 
 
-def _by_amount(decisions: Decisions) -> Block:
+def _by_amount(predictions: Predictions) -> Block:
     # A join that few speakers reach would be measured on other people than the rest.
-    everyone = len(set(decisions.levels["1"].speakers))
+    speaker_count = len(set(predictions.levels["1"].speakers))
     levels = {
         name: trials
-        for name, trials in decisions.levels.items()
-        if 2 * len(set(trials.speakers)) >= everyone
+        for name, trials in predictions.levels.items()
+        if 2 * len(set(trials.speakers)) >= speaker_count
     }
-    scores = [_score(trials, len(decisions.dialects)) for trials in levels.values()]
+    scores = [_score(trials, len(predictions.dialects)) for trials in levels.values()]
     table = pd.DataFrame(scores, list(levels))
     joins = table.loc[[name for name in levels if name.isdigit()]]
     wholes = table.loc[table.index.intersection(["recording", "speaker"])]
-    figure, (axes,) = panels(1, 7, 3.8)
+    figure, (axes,) = subplots(1, 7, 3.8)
     sizes = joins.index.astype(int).to_numpy()
     axes.fill_between(sizes, joins["low"], joins["high"], color=COLOURS[0], alpha=0.18, lw=0)
     axes.plot(sizes, joins["macro F1"], **style(0))
     places = sizes.max() + max(1, sizes.max() / 6) * np.arange(1, len(wholes) + 1)
     axes.vlines(places, wholes["low"], wholes["high"], COLOURS[1])
     axes.plot(places, wholes["macro F1"], linestyle="", **style(1))
-    chance = 1 / len(decisions.dialects)
+    chance = 1 / len(predictions.dialects)
     axes.axhline(chance, color="0.5", linestyle=":", linewidth=1)
     label = axes.text(1, chance, "chance", ha="right", va="bottom", color="0.35", size=9)
     label.set_transform(axes.get_yaxis_transform())
@@ -86,7 +93,7 @@ def _by_amount(decisions: Decisions) -> Block:
     axes.margins(x=0.07)
     axes.grid(axis="y", color="0.92")
     text = (
-        f"{decisions.method} Macro F1 is 1 if every decision is right, and weighs all dialects "
+        f"{predictions.method} Macro F1 is 1 if every decision is right, and weighs all dialects "
         "alike. The band is a 95% interval from resampling speakers. Amounts of speech that fewer "
         "than half of the speakers reach are left out."
     )
@@ -94,14 +101,14 @@ def _by_amount(decisions: Decisions) -> Block:
     return Block("amount-of-speech", "F1 against amount of speech", text, figure, table)
 
 
-def _confusions(decisions: Decisions) -> Block:
-    names, dialects = list(dict.fromkeys(["1", decisions.most_speech])), decisions.dialects
+def _confusions(predictions: Predictions) -> Block:
+    names, dialects = list(dict.fromkeys(["1", predictions.longest_level])), predictions.dialects
     side = 2 + min(0.42 * len(dialects), 4 + 0.1 * len(dialects))
-    figure, grid = panels(len(names), side, side, across=2 if len(dialects) < 13 else 1)
+    figure, grid = subplots(len(names), side, side, ncols=2 if len(dialects) < 13 else 1)
     tables, keys = [], ["per", "true dialect"]
-    shaded = headings(dialects, keys)
+    shaded = distinct_headings(dialects, keys)
     for axes, name in zip(grid, names, strict=True):
-        trials, counts = decisions.levels[name], np.zeros((len(dialects),) * 2, int)
+        trials, counts = predictions.levels[name], np.zeros((len(dialects),) * 2, int)
         np.add.at(counts, (trials.truth, trials.probabilities.argmax(axis=1)), 1)
         shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         texts = np.where(counts > 0, shares.round().astype(int).astype(str), "")
@@ -114,17 +121,17 @@ def _confusions(decisions: Decisions) -> Block:
     return Block("confusions", "Confusions", text, figure, pd.concat(tables), shaded)
 
 
-def _calibration(decisions: Decisions) -> Block:
-    figure, (axes,) = panels(1, 7, 4)
+def _calibration(predictions: Predictions) -> Block:
+    figure, (axes,) = subplots(1, 7, 4)
     diagonal(axes)
-    names = [name for name in ("1", "5", "20") if name in decisions.levels]
+    names = [name for name in ("1", "5", "20") if name in predictions.levels]
     for number, name in enumerate(names):
-        trials = decisions.levels[name]
-        sure = trials.probabilities.max(axis=1)
+        trials = predictions.levels[name]
+        confidence = trials.probabilities.max(axis=1)
         right = trials.probabilities.argmax(axis=1) == trials.truth
-        bins = np.minimum(sure * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-        grouped = pd.DataFrame({"sure": sure, "right": right}).groupby(bins)
-        points = grouped.mean()[grouped.size() >= _FEWEST_IN_A_BIN]
+        bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
+        grouped = pd.DataFrame({"sure": confidence, "right": right}).groupby(bins)
+        points = grouped.mean()[grouped.size() >= _MIN_BIN_COUNT]
         gap = calibration_error(trials.probabilities, trials.truth)
         label = f"{level_name(name)}: mean gap {gap:.3f}"
         axes.plot(points["sure"], points["right"], label=label, clip_on=False, **style(number))
@@ -135,18 +142,18 @@ def _calibration(decisions: Decisions) -> Block:
     return Block("calibration", "Calibration", text, figure)
 
 
-def _by_group(decisions: Decisions, groups: Mapping[str, "pd.Series[str]"]) -> Block:
-    trials, records = decisions.levels["1"], []
+def _by_group(predictions: Predictions, groups: Mapping[str, "pd.Series[str]"]) -> Block:
+    trials, records = predictions.levels["1"], []
     for name, values in groups.items():
         of_trial = values.to_numpy()[first_rows(trials.join)]
         for value in sorted(set(of_trial)):
-            score = _score(trials, len(decisions.dialects), of_trial == value)
+            score = _score(trials, len(predictions.dialects), of_trial == value)
             records.append({"group": f"{name}: {value}", **score})
     table = pd.DataFrame(records)
-    figure, (axes,) = panels(1, 7, 0.9 + 0.32 * len(table))
+    figure, (axes,) = subplots(1, 7, 0.9 + 0.32 * len(table))
     axes.hlines(table.index, table["low"], table["high"], COLOURS[0])
     axes.plot(table["macro F1"], table.index, linestyle="", **style(0))
-    axes.set_yticks(table.index, labels(table["group"]))
+    axes.set_yticks(table.index, format_labels(table["group"]))
     axes.set(xlabel="Macro F1 on single utterances", xlim=(0, 1), ylim=(len(table) - 0.5, -0.5))
     axes.grid(axis="x", color="0.92")
     text = "With 95% intervals. Groups differ in their mix of dialects, which moves a score too."

@@ -6,39 +6,45 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation
 
-from dialect_hub.reporting.drawing import panels, shown, style
 from dialect_hub.reporting.page import Block
-from dialect_hub.reporting.results import Decisions
+from dialect_hub.reporting.plotting import format_label, style, subplots
+from dialect_hub.reporting.results import Predictions
 from dialect_hub.systems.joining import first_rows
 
-WRONG, CONFIDENCE, RATE = "share of rows wrong", "recognizer confidence", "phones a second"
-_UNUSUAL = 2.0  # robust standard deviations
-_MOSTLY_WRONG, _ENOUGH_ROWS = 0.8, 10
+ERROR_RATE = "share of rows wrong"
+CONFIDENCE = "recognizer confidence"
+SPEECH_RATE = "phones a second"
+_OUTLIER_THRESHOLD = 2.0  # robust standard deviations
+_MIN_ERROR_RATE, _MIN_ROWS = 0.8, 10
 
 
-def speaker_table(parts: Mapping[str, Decisions]) -> pd.DataFrame:
+def speaker_table(parts: Mapping[str, Predictions]) -> pd.DataFrame:
     """A line for each speaker, or else each recording; the worst first. Empty without either."""
     tables = [
-        _speakers(part).assign(part=name) for name, part in parts.items() if part.most_speech != "1"
+        _speakers(part).assign(part=name)
+        for name, part in parts.items()
+        if part.longest_level != "1"
     ]
     if not sum(map(len, tables)):
         return pd.DataFrame(columns=["speaker_id", "part", "suspect"])
     table = pd.concat(tables, ignore_index=True)
     table = table.drop(columns=[name for name in table if table[name].isna().all()])
-    signs = {"most rows wrong": (table[WRONG] >= _MOSTLY_WRONG) & (table["rows"] >= _ENOUGH_ROWS)}
+    signs = {
+        "most rows wrong": (table[ERROR_RATE] >= _MIN_ERROR_RATE) & (table["rows"] >= _MIN_ROWS)
+    }
     if CONFIDENCE in table:
-        signs["low confidence"] = _deviation(table[CONFIDENCE]) < -_UNUSUAL
-    if RATE in table:
-        signs["few phones"] = _deviation(table[RATE]) < -_UNUSUAL
-        signs["many phones"] = _deviation(table[RATE]) > _UNUSUAL
+        signs["low confidence"] = _robust_z_scores(table[CONFIDENCE]) < -_OUTLIER_THRESHOLD
+    if SPEECH_RATE in table:
+        signs["few phones"] = _robust_z_scores(table[SPEECH_RATE]) < -_OUTLIER_THRESHOLD
+        signs["many phones"] = _robust_z_scores(table[SPEECH_RATE]) > _OUTLIER_THRESHOLD
     found = (
         pd.DataFrame(signs).to_numpy() & (table["answer"] != table["dialect"]).to_numpy()[:, None]
     )
     table["suspect"] = [", ".join(np.compress(line, list(signs))) for line in found]
-    return table.sort_values([WRONG, "rows"], ascending=False, ignore_index=True)
+    return table.sort_values([ERROR_RATE, "rows"], ascending=False, ignore_index=True)
 
 
-def speaker_blocks(table: pd.DataFrame, parts: Mapping[str, Decisions]) -> Iterator[Block]:
+def speaker_blocks(table: pd.DataFrame, parts: Mapping[str, Predictions]) -> Iterator[Block]:
     """The errors of each speaker, the suspects, and the map."""
     if table.empty:
         return
@@ -48,7 +54,7 @@ def speaker_blocks(table: pd.DataFrame, parts: Mapping[str, Decisions]) -> Itera
         "suspects",
         "Suspects",
         f"{(table['suspect'] != '').sum():,} are misjudged as a whole and also stand out: "
-        f"{_MOSTLY_WRONG:.0%} or more of at least {_ENOUGH_ROWS} rows are wrong, or the "
+        f"{_MIN_ERROR_RATE:.0%} or more of at least {_MIN_ROWS} rows are wrong, or the "
         "recognizer's confidence or the speech rate is unusual. Listen to them: the recording may "
         "be poor, the label wrong, or the dialect mixed. Where a whole place is listed, it is "
         "more likely a transitional dialect, and worth keeping. To train without those who are not "
@@ -60,10 +66,10 @@ def speaker_blocks(table: pd.DataFrame, parts: Mapping[str, Decisions]) -> Itera
         yield _map(table[located], len(table))
 
 
-def _speakers(decisions: Decisions) -> pd.DataFrame:
-    rows, single = decisions.rows, decisions.levels["1"]
-    whole, key = decisions.levels[decisions.most_speech], f"{decisions.most_speech}_id"
-    first, names = rows.iloc[first_rows(whole.join)], np.array(decisions.dialects)
+def _speakers(predictions: Predictions) -> pd.DataFrame:
+    rows, single = predictions.rows, predictions.levels["1"]
+    whole, key = predictions.levels[predictions.longest_level], f"{predictions.longest_level}_id"
+    first, names = rows.iloc[first_rows(whole.join)], np.array(predictions.dialects)
     wrong = single.join.T @ (single.probabilities.argmax(axis=1) != single.truth)
     counts = whole.join.sum(axis=1)
     table = pd.DataFrame(
@@ -72,43 +78,43 @@ def _speakers(decisions: Decisions) -> pd.DataFrame:
             "dialect": names[whole.truth],
             "answer": names[whole.probabilities.argmax(axis=1)],
             "rows": counts.astype(int),
-            WRONG: (whole.join @ wrong / counts).astype(float),
+            ERROR_RATE: (whole.join @ wrong / counts).astype(float),
         }
     )
     if "phone_confidences" in rows:
-        sure = [
+        confidence = [
             (0, 0) if np.ndim(row) == 0 else (np.sum(row), len(row))
             for row in rows["phone_confidences"]
         ]
-        totals = whole.join @ np.array(sure, float)
+        totals = whole.join @ np.array(confidence, float)
         table[CONFIDENCE] = totals[:, 0] / np.where(totals[:, 1] > 0, totals[:, 1], np.nan)
     if "phones" in rows and whole.seconds is not None:
         phones = rows["phones"].fillna("").str.count(r"[^ |]+").to_numpy(float)
-        table[RATE] = whole.join @ phones / whole.seconds
+        table[SPEECH_RATE] = whole.join @ phones / whole.seconds
     for name in first.columns.intersection(["place", "latitude", "longitude"]):
         table[name] = first[name].to_numpy()
     return table.dropna(subset=key)
 
 
-def _deviation(values: "pd.Series[float]") -> "pd.Series[float]":
+def _robust_z_scores(values: "pd.Series[float]") -> "pd.Series[float]":
     spread = median_abs_deviation(values, scale="normal", nan_policy="omit")
     return (values - values.median()) / (spread or np.inf)
 
 
-def _errors(table: pd.DataFrame, parts: Mapping[str, Decisions]) -> Block:
-    beside = [name for name in (CONFIDENCE, RATE) if name in table] or ["rows"]
-    figure, grid = panels(len(beside), 5.2 if len(beside) > 1 else 7, 3.9, sharey=True)
+def _errors(table: pd.DataFrame, parts: Mapping[str, Predictions]) -> Block:
+    covariates = [name for name in (CONFIDENCE, SPEECH_RATE) if name in table] or ["rows"]
+    figure, grid = subplots(len(covariates), 5.2 if len(covariates) > 1 else 7, 3.9, sharey=True)
     suspects = table[table["suspect"] != ""]
-    for axes, name in zip(grid, beside, strict=True):
+    for axes, name in zip(grid, covariates, strict=True):
         for number, (part, lines) in enumerate(table.groupby("part")):
             axes.scatter(
-                lines[name], lines[WRONG], 14, label=part, alpha=0.7, lw=0, **style(number)
+                lines[name], lines[ERROR_RATE], 14, label=part, alpha=0.7, lw=0, **style(number)
             )
         axes.scatter(
-            suspects[name], suspects[WRONG], 70, "none", edgecolors="black", label="suspect"
+            suspects[name], suspects[ERROR_RATE], 70, "none", edgecolors="black", label="suspect"
         )
         axes.set(xlabel=name.capitalize(), ylim=(-0.05, 1.05))
-    grid[0].set(ylabel=WRONG.capitalize())
+    grid[0].set(ylabel=ERROR_RATE.capitalize())
     figure.legend(
         *grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
     )
@@ -119,26 +125,31 @@ def _errors(table: pd.DataFrame, parts: Mapping[str, Decisions]) -> Block:
     return Block("speakers", f"Errors by {noun}", text, figure, table)
 
 
-def _map(table: pd.DataFrame, everyone: int) -> Block:
+def _map(table: pd.DataFrame, speaker_count: int) -> Block:
     spans = table[["longitude", "latitude"]].agg(np.ptp) + 0.2
     aspect = 1 / max(np.cos(np.radians(table["latitude"].mean())), 0.1)
     height = np.clip(4.4 * aspect * spans["latitude"] / spans["longitude"], 2.6, 6.2) + 0.8
-    figure, (left, right) = panels(2, 5.6, height, sharex=True, sharey=True)
+    figure, (left, right) = subplots(2, 5.6, height, sharex=True, sharey=True)
     for number, (dialect, own) in enumerate(table.groupby("dialect")):
         left.scatter(
-            own["longitude"], own["latitude"], 26, label=shown(dialect), lw=0, **style(number)
+            own["longitude"],
+            own["latitude"],
+            26,
+            label=format_label(dialect),
+            lw=0,
+            **style(number),
         )
-    weighted = table.assign(wrong=table[WRONG] * table["rows"])
+    weighted = table.assign(wrong=table[ERROR_RATE] * table["rows"])
     places = weighted.groupby(["longitude", "latitude"], as_index=False)[["wrong", "rows"]].sum()
     places = places.assign(share=places["wrong"] / places["rows"]).sort_values("share")
     dots = right.scatter(places["longitude"], places["latitude"], 44, places["share"])
     dots.set(cmap="YlOrBr", clim=(0, 1), edgecolor="0.4", linewidth=0.4)
-    figure.colorbar(dots, label=WRONG.capitalize(), shrink=0.7)
+    figure.colorbar(dots, label=ERROR_RATE.capitalize(), shrink=0.7)
     figure.legend(loc="outside left center", frameon=False)
     for axes, title in ((left, "Dialects"), (right, "Errors")):
         axes.set(title=title, xlabel="Longitude", aspect=aspect)
         axes.grid(color="0.92")
     left.set(ylabel="Latitude")
     noun = table.columns[0].removesuffix("_id")
-    text = f"A dot is a place. {len(table):,} of {everyone:,} {noun}s have coordinates."
+    text = f"A dot is a place. {len(table):,} of {speaker_count:,} {noun}s have coordinates."
     return Block("map", "Map", text, figure)

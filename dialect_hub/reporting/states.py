@@ -6,14 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from dialect_hub.reporting.drawing import symbol_heat_map
 from dialect_hub.reporting.page import Block
+from dialect_hub.reporting.plotting import symbol_heat_map
 from dialect_hub.systems import PhoneStateSystem, System
 from dialect_hub.systems.base import speaker_numbers
 from dialect_hub.systems.fusion.system import members_of
 from dialect_hub.systems.joining import first_rows, group_numbers, join_matrix
 
-_LISTED, _DRAWN = 5, 36
+_MAX_LISTED, _MAX_PLOTTED = 5, 36
 
 
 def phone_state_member(system: System) -> PhoneStateSystem | None:
@@ -40,12 +40,12 @@ def state_blocks(
         gap = difference[:, one] - difference[:, other]
         gaps[[one, other]] += gap
         shares = gap / max(np.abs(gap).sum(), 1e-12)
-        best = [token for token in np.argsort(-gap)[:_LISTED] if gap[token] > 0]
+        best = [token for token in np.argsort(-gap)[:_MAX_LISTED] if gap[token] > 0]
         phones = ",  ".join(f"{system.tokens_[token]} {shares[token]:.0%}" for token in best)
         records.append((dialects[one], dialects[other], phones))
     totals = np.maximum(np.abs(gaps).sum(axis=1, keepdims=True), 1e-12)
     cells = pd.DataFrame(100 * gaps / totals, dialects, system.tokens_).iloc[present]
-    cells = cells[cells.mean().nlargest(_DRAWN).index]
+    cells = cells[cells.mean().nlargest(_MAX_PLOTTED).index]
     figure, _ = symbol_heat_map(cells, "Share (%)", vmin=0)
     text = (
         f"{source} The figure shows how much the pronunciation of each phone sets a dialect's "

@@ -6,14 +6,14 @@ import pandas as pd
 
 from dialect_hub.evaluation.trials import level_name
 from dialect_hub.experiments.results import best_rows, label, setting_columns
-from dialect_hub.reporting.drawing import heat_map, labels, panels, shown, style
 from dialect_hub.reporting.page import Block
+from dialect_hub.reporting.plotting import format_label, format_labels, heat_map, style, subplots
 
-Families = dict[tuple[str, str], pd.DataFrame]
+RunGroups = dict[tuple[str, str], pd.DataFrame]
 """Runs to compare, by recognizer and system."""
 
-_MOST_PANELS = 6
-_MOST_WRITTEN_JOINS = 10
+_MAX_PANELS = 6
+_MAX_ANNOTATED_JOINS = 10
 _CURVES = {
     "ngrams": ("ngram-lengths", "F1 against n-gram length", "N-gram lengths"),
     "augment": ("augmentation", "F1 with augmentation", "Further random joins of each row"),
@@ -36,12 +36,12 @@ def sweep_blocks(results: pd.DataFrame) -> Iterator[Block]:
     settings = [name for name in setting_columns(table) if name != "series"]
     table = table.assign(**{name: table[name].map(label) for name in settings})
     table = table.assign(score=table[f"{split}_macro_f1"]).drop_duplicates(settings)
-    if grids := _families(table, settings, ["train_join", "test_join"]):
+    if grids := _comparable_runs(table, settings, ["train_join", "test_join"]):
         yield _join_grid(grids, split)
     at_one_join = table[table["test_join"] == _common_join(table)]
     for axis in _CURVES:
-        if families := _families(at_one_join, settings, [axis]):
-            yield _curves(families, axis, split)
+        if run_groups := _comparable_runs(at_one_join, settings, [axis]):
+            yield _curves(run_groups, axis, split)
 
 
 def _common_join(table: pd.DataFrame) -> str:
@@ -53,7 +53,9 @@ def _common_join(table: pd.DataFrame) -> str:
     return str(sizes[sizes["size"] == sizes["size"].max()]["max"].idxmin())
 
 
-def _families(table: pd.DataFrame, settings: Sequence[str], axes: Sequence[str]) -> Families:
+def _comparable_runs(
+    table: pd.DataFrame, settings: Sequence[str], axes: Sequence[str]
+) -> RunGroups:
     """For each system and recognizer, the runs that differ in nothing but these settings.
 
     Of several such families, the one with the most runs is taken, then the best on validation.
@@ -63,15 +65,16 @@ def _families(table: pd.DataFrame, settings: Sequence[str], axes: Sequence[str])
     fixed = [name for name in settings if name not in axes]
     found = [runs for _, runs in table.groupby(fixed, sort=False) if runs[axes].nunique().min() > 1]
     found.sort(key=lambda runs: (-len(runs), -runs["validation_macro_f1"].max()))
-    families: Families = {}
+    run_groups: RunGroups = {}
     for runs in found:
         first = runs.iloc[0]
         with_tfidf = axes == ["ngrams"] and first.get("tfidf") == "True"
-        families.setdefault((first["recognizer"], first["system"] + ", tf-idf" * with_tfidf), runs)
-    return dict(sorted(families.items()))
+        series = first["system"] + ", tf-idf" * with_tfidf
+        run_groups.setdefault((first["recognizer"], series), runs)
+    return dict(sorted(run_groups.items()))
 
 
-def _in_order(values: "pd.Series[str]") -> list[str]:
+def _sort_values(values: "pd.Series[str]") -> list[str]:
     def key(value: str) -> tuple[object, ...]:
         parts = value.split("+")
         numbers = [float(part) for part in parts if part.replace(".", "").isdigit()]
@@ -80,45 +83,46 @@ def _in_order(values: "pd.Series[str]") -> list[str]:
     return sorted(values.unique(), key=key)
 
 
-def _join_grid(families: Families, split: str) -> Block:
-    families = dict(list(families.items())[:_MOST_PANELS])
-    scores = pd.concat(families.values())["score"]
-    figure, grid = panels(len(families), *((4, 3.7) if len(families) > 2 else (5.6, 4.8)))
-    for axes, (name, runs) in zip(grid, families.items(), strict=True):
+def _join_grid(run_groups: RunGroups, split: str) -> Block:
+    run_groups = dict(list(run_groups.items())[:_MAX_PANELS])
+    scores = pd.concat(run_groups.values())["score"]
+    figure, grid = subplots(len(run_groups), *((4, 3.7) if len(run_groups) > 2 else (5.6, 4.8)))
+    for axes, (name, runs) in zip(grid, run_groups.items(), strict=True):
         cells = runs.pivot(index="train_join", columns="test_join", values="score")
-        cells = cells.loc[_in_order(runs["train_join"])[::-1], _in_order(runs["test_join"])]
-        written = max(cells.shape) <= _MOST_WRITTEN_JOINS
+        cells = cells.loc[_sort_values(runs["train_join"])[::-1], _sort_values(runs["test_join"])]
+        written = max(cells.shape) <= _MAX_ANNOTATED_JOINS
         texts = cells.map(lambda score: "" if pd.isna(score) else f"{score:.2f}")
         scale = {"cmap": "viridis", "vmin": scores.min(), "vmax": scores.max()}
         mesh = heat_map(axes, cells, texts if written else None, **scale)
         axes.tick_params(labelsize=8)
-        step = -(-cells.shape[1] // _MOST_WRITTEN_JOINS)
+        step = -(-cells.shape[1] // _MAX_ANNOTATED_JOINS)
         for number, tick in enumerate(reversed(axes.get_xticklabels())):
             tick.set_visible(not number % step or not tick.get_text().isdigit())
-        axes.set(title="\n".join(labels(name[::-1])), xlabel="Utterances in a decision")
+        axes.set(title="\n".join(format_labels(name[::-1])), xlabel="Utterances in a decision")
         axes.set(ylabel="Utterances in a training example")
     figure.colorbar(mesh, ax=grid, label=f"Macro F1, {split}", aspect=30)
     text = "How much speech to join for training, and how much a decision needs."
     return Block("join-grid", "Training joins against test joins", text, figure)
 
 
-def _curves(families: Families, axis: str, split: str) -> Block:
+def _curves(run_groups: RunGroups, axis: str, split: str) -> Block:
     name, title, axis_label = _CURVES[axis]
-    runs = pd.concat([one.assign(series=series) for (_, series), one in families.items()])
-    order, series = _in_order(runs[axis]), sorted(set(runs["series"]))
+    runs = pd.concat([one.assign(series=series) for (_, series), one in run_groups.items()])
+    order, series = _sort_values(runs[axis]), sorted(set(runs["series"]))
     cells = runs.pivot(index=["recognizer", "series"], columns=axis, values="score")[order]
     recognizers = cells.groupby("recognizer")
-    figure, grid = panels(recognizers.ngroups, 6 + 0.25 * len(order), 3.6, across=1, sharey=True)
+    figure, grid = subplots(recognizers.ngroups, 6 + 0.25 * len(order), 3.6, ncols=1, sharey=True)
     # A line runs only through values that have an order: single lengths, and numbers of rows.
     ordered = [axis != "split_seed" and "+" not in value for value in order]
     for axes, (recognizer, own) in zip(grid, recognizers, strict=True):
         for system, scores in own.droplevel("recognizer").iterrows():
-            look, line = style(series.index(system)), scores.reset_index(drop=True)[ordered]
-            axes.plot(line.dropna(), color=look["color"], linewidth=1.2)
-            axes.plot(scores.to_numpy(float), linestyle="", label=system, **look)
+            line_style = style(series.index(system))
+            line = scores.reset_index(drop=True)[ordered]
+            axes.plot(line.dropna(), color=line_style["color"], linewidth=1.2)
+            axes.plot(scores.to_numpy(float), linestyle="", label=system, **line_style)
         crowded = len(order) * max(map(len, order)) > 40
-        axes.set_xticks(range(len(order)), labels(order), rotation=45 * crowded)
-        axes.set(title=shown(recognizer), xlabel=axis_label, ylabel=f"Macro F1, {split}")
+        axes.set_xticks(range(len(order)), format_labels(order), rotation=45 * crowded)
+        axes.set(title=format_label(recognizer), xlabel=axis_label, ylabel=f"Macro F1, {split}")
         axes.grid(axis="y", color="0.92")
         axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     text = f"One decision per {level_name(runs['test_join'].iloc[0])}. "

@@ -3,7 +3,7 @@
 from dialect_hub.stress.evaluation import evaluate
 from dialect_hub.stress.lexicons import load_lexicon
 from dialect_hub.stress.marker import StressMarker, Word
-from dialect_hub.stress.storing import STRESS_MODEL
+from dialect_hub.stress.persistence import STRESS_MODEL
 from dialect_hub.stress.texts import is_conllu
 from dialect_hub.stress.training import train
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.partition import partition
-from dialect_hub.stress.guesser import Guesser
 from dialect_hub.stress.lexicons import Lexicon, Source, read_lexicon
+from dialect_hub.stress.predictor import StressPredictor
 from dialect_hub.stress.words import Ints
 
 log = logging.getLogger(__name__)
@@ -39,17 +39,17 @@ def evaluate(
     elif attributes:
         raise DialectHubError("Only the paper's learners take attributes. Give one as the method.")
     lexicon = read_lexicon(lexicon, language, unchecked)
-    guesses, untagged = np.zeros((2, len(lexicon.rows)), np.int64)
+    predictions, untagged = np.zeros((2, len(lexicon.rows)), np.int64)
     for number, (training, rows) in enumerate(family_folds(lexicon, folds, seed), 1):
         log.info("Fold %d of %d.", number, folds)
         if method != "default":
-            guesses[rows] = paper.fit(training).predict(lexicon[rows])
+            predictions[rows] = paper.fit(training).predict(lexicon[rows])
             continue
         rows = rows[~lexicon.words.are_clitics[rows]]
-        guesser, test = Guesser.fit(training, seed), lexicon[rows]
-        guesses[rows] = guesser.guess(test.words, test.tags)[0][:, 0]
-        untagged[rows] = guesser.guess(test.words, test.tags * 0)[0][:, 0]
-    result = score(lexicon, guesses)
+        predictor, test = StressPredictor.fit(training, seed), lexicon[rows]
+        predictions[rows] = predictor.predict(test.words, test.tags)[0][:, 0]
+        untagged[rows] = predictor.predict(test.words, test.tags * 0)[0][:, 0]
+    result = score(lexicon, predictions)
     if method == "default" and lexicon.tags.any():
         result["without_tags"] = score(lexicon, untagged)
     return result | {
@@ -78,16 +78,16 @@ def family_folds(lexicon: Lexicon, folds: int, seed: int) -> Iterator[tuple[Lexi
         yield lexicon[fold != number], np.flatnonzero(fold == number)
 
 
-def score(lexicon: Lexicon, guesses: Ints) -> dict[str, Any]:
+def score(lexicon: Lexicon, predictions: Ints) -> dict[str, Any]:
     """The errors of a pattern for each row, and a 95% interval from resampling families.
 
     Rows that differ only in their stress are one word, and any of their stresses is right.
     """
-    rows = lexicon.rows.assign(wrong=guesses != lexicon.patterns).reset_index(drop=True)
+    rows = lexicon.rows.assign(wrong=predictions != lexicon.patterns).reset_index(drop=True)
     rows = rows.sort_values("wrong", kind="stable").drop_duplicates(["lemma", "form", "tags"])
     chosen = rows.index.to_numpy()
     words = lexicon[chosen].words
-    guessed, true = words.kinds(guesses[chosen]), words.kinds(lexicon.patterns[chosen])
+    guessed, true = words.kinds(predictions[chosen]), words.kinds(lexicon.patterns[chosen])
     wrong, nuclei = guessed != true, words.letters[words.at]
     misplaced = np.logical_or.reduceat((guessed == 0) != (true == 0), words.offsets[:-1])
     tallies = rows.groupby("family")["wrong"].agg(["sum", "size"]).to_numpy()

@@ -20,7 +20,7 @@ log = logging.getLogger(__name__)
 
 MAX_MARKS = 7
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("languages/*.toml"))}
-_LEAST_COVERAGE = 0.9
+_MIN_COVERAGE = 0.9
 _LISTS = {"affixes": ("prefixes", "suffixes", "endings"), "clitics": ("proclitic", "enclitic")}
 
 
@@ -64,7 +64,7 @@ class Language:
         for table, keys in _LISTS.items():
             if unknown := set(getattr(language, table)) - set(keys):
                 raise ValueError(f"{table}: {some(unknown)} is not among {some(keys)}")
-        if any(len(affix) > 20 for kind in language.affixes for affix in language.listed(kind)):
+        if any(len(affix) > 20 for kind in language.affixes for affix in language.affix_list(kind)):
             raise ValueError("affixes: one has more than 20 letters")
         return language
 
@@ -89,11 +89,11 @@ class Language:
         is_letter = character.isalpha() or unicodedata.combining(character)
         return not is_letter and character not in self.joiners
 
-    def listed(self, kind: str) -> list[str]:
+    def affix_list(self, kind: str) -> list[str]:
         """The prefixes, the suffixes or the endings."""
         return self.affixes.get(kind, "").split()
 
-    def fitted_to(self, text: str) -> "Language":
+    def with_marked_vowels(self, text: str) -> "Language":
         """The language as a lexicon writes it: its optional vowels count if they are stressed."""
         found = [v for v in self.vowels_if_marked if any(v + mark in text for mark in self.marks)]
         return dataclasses.replace(self, vowels=self.vowels + "".join(found), vowels_if_marked="")
@@ -121,7 +121,7 @@ def detect_language(text: str, source: object) -> Language:
     letters = Counter(filter(str.isalpha, unicodedata.normalize("NFD", text.lower())))
     for language in map(load_language, BUILT_IN):
         alphabet = {*language.vowels, *"".join(language.sounds["manner"].values())}
-        if sum(letters[letter] for letter in alphabet) >= _LEAST_COVERAGE * letters.total():
+        if sum(letters[letter] for letter in alphabet) >= _MIN_COVERAGE * letters.total():
             log.info(
                 "Reading %s as %s. The language option chooses another.", source, language.name
             )

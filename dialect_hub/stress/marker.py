@@ -1,4 +1,4 @@
-"""The trained model: clitics by list, known words from the lexicon, and the rest by guess."""
+"""The trained model: clitics by list, known words from the lexicon, and the rest predicted."""
 
 import os
 import re
@@ -12,17 +12,17 @@ from numpy.typing import NDArray
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.stress import texts
-from dialect_hub.stress.guesser import Guesser
-from dialect_hub.stress.known import KnownWords
+from dialect_hub.stress.diacritics import insert_marks, strip_marks
 from dialect_hub.stress.language import Language
-from dialect_hub.stress.spelling import put_marks, take_marks
+from dialect_hub.stress.lookup import LexiconIndex
+from dialect_hub.stress.predictor import StressPredictor
 from dialect_hub.stress.tags import VALUES, Tags, encode_tags
-from dialect_hub.stress.words import Flags, Ints, Words
+from dialect_hub.stress.words import Ints, Mask, Words
 
 MAX_ALTERNATIVES = 100
 SOURCES = ("given", "no syllable", "clitic", "abbreviation", "lexicon", "model")
 _GIVEN, _NO_SYLLABLE, _CLITIC, _ABBREVIATION, _LEXICON, _MODEL = range(len(SOURCES))
-_WORDS_AT_ONCE = 50_000
+_BATCH_SIZE = 50_000
 _MAX_ACRONYM_LETTERS = 3
 _OPEN_CLASSES = [VALUES["pos"].index(name) for name in ("noun", "verb", "adjective", "adverb")]
 
@@ -45,8 +45,8 @@ class StressMarker:
     """Marks word stress. ``about`` is what the card says of its training and evaluation."""
 
     language: Language
-    known: KnownWords
-    guesser: Guesser
+    known: LexiconIndex
+    predictor: StressPredictor
     about: dict[str, Any]
 
     @classmethod
@@ -54,13 +54,13 @@ class StressMarker:
         cls, name: str | os.PathLike[str], revision: str | None = None
     ) -> "StressMarker":
         """Load a model folder, or a Hub id at a revision."""
-        from dialect_hub.stress.storing import STRESS_MODEL, restore
+        from dialect_hub.stress.persistence import STRESS_MODEL, restore
 
         return STRESS_MODEL.load(os.fspath(name), revision, restore)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Write the model and its card. An earlier one stays whole until the new one is."""
-        from dialect_hub.stress.storing import save
+        from dialect_hub.stress.persistence import save
 
         save(self, Path(folder).expanduser())
 
@@ -68,8 +68,8 @@ class StressMarker:
         """Add stress marks to running text, and change nothing else."""
         texts.check_size(len(text))
         decomposed, marked, done = texts.is_decomposed(text), dict[str, str](), []
-        for piece in texts.pieces(text):
-            parts = texts.split_words(piece, self.language)
+        for chunk in texts.chunks(text):
+            parts = texts.split_words(chunk, self.language)
             new = [word for word in dict.fromkeys(parts[1::2]) if word not in marked]
             marked.update(zip(new, self._mark_words(new, None, decomposed), strict=True))
             parts[1::2] = map(marked.__getitem__, parts[1::2])
@@ -85,8 +85,8 @@ class StressMarker:
             pairs = list(zip(forms, tags, strict=True))
             split = {pair: texts.split_words(pair[0], self.language) for pair in set(pairs)}
             words = [word for parts in split.values() for word in parts[1::2]]
-            theirs = [tag for (_, tag), parts in split.items() for _ in parts[1::2]]
-            marked = iter(self._mark_words(words, theirs, decomposed))
+            word_tags = [tag for (_, tag), parts in split.items() for _ in parts[1::2]]
+            marked = iter(self._mark_words(words, word_tags, decomposed))
             for parts in split.values():
                 parts[1::2] = [next(marked) for _ in parts[1::2]]
             return ["".join(split[pair]) for pair in pairs]
@@ -112,7 +112,7 @@ class StressMarker:
         if several := next((word for word in words if re.search(r"\s", word)), None):
             raise DialectHubError(f"{several!r} holds white space. Use analyze for running text.")
         decomposed = texts.is_decomposed(" ".join(words))
-        sources, owners, spellings, shares = self._readings(words, tags, top, decomposed)
+        sources, owners, spellings, shares = self._ranked_analyses(words, tags, top, decomposed)
         found: list[dict[str, float]] = [{} for _ in words]
         for owner, spelling, share in zip(owners.tolist(), spellings, shares.tolist(), strict=True):
             found[owner][spelling] = share
@@ -122,18 +122,18 @@ class StressMarker:
         ]
 
     def _mark_words(self, words: list[str], tags: list[str] | None, decomposed: bool) -> list[str]:
-        return self._readings(words, tags or [None] * len(words), 1, decomposed)[2]
+        return self._ranked_analyses(words, tags or [None] * len(words), 1, decomposed)[2]
 
-    def _readings(
+    def _ranked_analyses(
         self, spellings: Sequence[str], tags: Sequence[str | None], top: int, decomposed: bool
     ) -> tuple[Ints, Ints, list[str], NDArray[np.float64]]:
         """Each word's source, then all readings in order: whose, how spelled, and how likely."""
         encoded, marked = encode_tags(tags), list[str]()
         parts = [(np.zeros(0, int), np.zeros(0, int), np.zeros(0))]
-        for start in range(0, len(spellings), _WORDS_AT_ONCE):
-            batch = spellings[start : start + _WORDS_AT_ONCE]
-            words, given = take_marks(batch, self.language)
-            sources, owners, patterns, shares = self._decide(
+        for start in range(0, len(spellings), _BATCH_SIZE):
+            batch = spellings[start : start + _BATCH_SIZE]
+            words, given = strip_marks(batch, self.language)
+            sources, owners, patterns, shares = self._rank_patterns(
                 words,
                 encoded[start : start + len(batch)],
                 given,
@@ -142,22 +142,23 @@ class StressMarker:
             )
             if len(owners) > len(batch):
                 batch, words = [batch[owner] for owner in owners.tolist()], words[owners]
-            marked += put_marks(batch, words, patterns, decomposed)
+            marked += insert_marks(batch, words, patterns, decomposed)
             parts.append((sources, owners + start, shares))
         sources, owners, shares = map(np.concatenate, zip(*parts, strict=True))
         return sources, owners, marked, shares
 
-    def _decide(
-        self, words: Words, tags: Tags, given: NDArray[np.uint8], abbreviated: Flags, top: int
+    def _rank_patterns(
+        self, words: Words, tags: Tags, given: NDArray[np.uint8], abbreviated: Mask, top: int
     ) -> tuple[Ints, Ints, Ints, NDArray[np.float64]]:
-        owners, patterns, shares, same_class = self.known.readings(words, tags)
+        owners, patterns, shares, same_class = self.known.lookup(words, tags)
         # A tag can tell a clitic from its stressed twin: kot is "as", and the noun kót "corner".
-        twin = np.isin(tags[:, 0], _OPEN_CLASSES) & (same_class | (tags[:, 0] == _OPEN_CLASSES[0]))
+        is_noun = tags[:, 0] == _OPEN_CLASSES[0]
+        homograph = is_noun | (np.isin(tags[:, 0], _OPEN_CLASSES) & same_class)
         sources = np.select(
             [
                 words.any_letter(given) | words.have_other_marks,
-                (words.counts == 0) | words.too_long | words.have_other_signs,
-                words.are_clitics & ~twin,
+                (words.counts == 0) | words.too_long | words.have_non_letters,
+                words.are_clitics & ~homograph,
                 np.bincount(owners, minlength=len(words)) > 0,
                 abbreviated,
             ],
@@ -166,17 +167,17 @@ class StressMarker:
         )
         listed, untouched = sources[owners] == _LEXICON, np.flatnonzero(sources < _LEXICON)
         unseen = np.flatnonzero(sources == _MODEL)
-        guesses, chances = self.guesser.guess(words[unseen], tags[unseen], top)
+        predictions, probabilities = self.predictor.predict(words[unseen], tags[unseen], top)
         owners = np.concatenate([owners[listed], untouched, unseen.repeat(top)])
-        patterns = np.concatenate([patterns[listed], untouched * 0, guesses.ravel()])
-        shares = np.concatenate([shares[listed], np.ones(len(untouched)), chances.ravel()])
+        patterns = np.concatenate([patterns[listed], untouched * 0, predictions.ravel()])
+        shares = np.concatenate([shares[listed], np.ones(len(untouched)), probabilities.ravel()])
         order = np.lexsort((-shares, owners))
         rank = np.arange(len(order)) - np.searchsorted(owners[order], owners[order])
         order = order[(rank == 0) | ((rank < top) & (shares[order] > 0))]
         return sources, owners[order], patterns[order], shares[order]
 
 
-def _are_abbreviations(spellings: Sequence[str], words: Words) -> Flags:
+def _are_abbreviations(spellings: Sequence[str], words: Words) -> Mask:
     """Which words count as abbreviations if the lexicon lacks them."""
     language, lengths = words.language, words.stops - words.starts
     listed = set(language.abbreviations.split())

@@ -9,7 +9,7 @@ ROOT = PREFIXES
 """The place of the root among a word's morphs."""
 
 
-def cut(words: Words) -> Ints:
+def segment(words: Words) -> Ints:
     """The bounds of each word's morphs in ``letters``, shape (morphs + 1, words).
 
     The morphs are two prefixes, the root, three suffixes and the ending; any but the root may be
@@ -25,7 +25,7 @@ def cut(words: Words) -> Ints:
 
 def _strip(words: Words, kind: str, starts: Ints, stops: Ints) -> Ints:
     """Where the longest affix of this kind meets the rest of each stretch."""
-    affixes = Words(words.language.listed(kind), words.language)
+    affixes = Words(words.language.affix_list(kind), words.language)
     listed, leading = np.sort(affixes.hashes), kind == "prefixes"
     found = starts if leading else stops
     for length in np.unique(affixes.stops - affixes.starts):

@@ -63,11 +63,11 @@ def _multext(tag: str) -> list[str]:
             names = category["positions"].split()
             if tag[:1] != letters[alphabet] or len(tag.rstrip("-")) > 1 + len(names):
                 continue
-            said = [
+            attributes = [
                 {pair[alphabet]: says for pair, says in positions[name].items()}.get(letter)
                 for name, letter in zip(names, tag[1:], strict=False)
                 if letter != "-"
             ]
-            if None not in said:
-                return " ".join([category["says"], *map(str, said)]).split()
+            if None not in attributes:
+                return " ".join([category["says"], *map(str, attributes)]).split()
     return []

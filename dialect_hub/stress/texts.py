@@ -5,11 +5,11 @@ import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 
 from dialect_hub.errors import DialectHubError
+from dialect_hub.stress.diacritics import COMBINING, SOFT_HYPHEN
 from dialect_hub.stress.language import Language
-from dialect_hub.stress.spelling import COMBINING, SOFT_HYPHEN
 
 MAX_TEXT_CHARACTERS = 256 << 20
-_PIECE = 1 << 20
+_CHUNK_SIZE = 1 << 20
 _ADDRESS = re.compile(r"://|www\.|\w@\w")
 _CONLLU_ID = r"\d+(?:[-.]\d+)?"
 
@@ -31,11 +31,11 @@ def is_conllu(text: str) -> bool:
     return bool(first and re.match(rf"\ufeff?{_CONLLU_ID}(\t[^\t]*){{5}}", first[0]))
 
 
-def pieces(text: str) -> Iterator[str]:
+def chunks(text: str) -> Iterator[str]:
     """A long text in parts that end at white space, so that few words are in memory at once."""
     start, space = 0, re.compile(r"\s")
     while start < len(text):
-        found = space.search(text, start + _PIECE)
+        found = space.search(text, start + _CHUNK_SIZE)
         yield text[start : (start := found.end() if found else len(text))]
 
 

@@ -5,11 +5,11 @@ import os
 from pathlib import Path
 
 from dialect_hub.stress.evaluation import evaluate
-from dialect_hub.stress.guesser import Guesser
-from dialect_hub.stress.known import KnownWords
 from dialect_hub.stress.lexicons import Source, read_lexicon
+from dialect_hub.stress.lookup import LexiconIndex
 from dialect_hub.stress.marker import StressMarker
-from dialect_hub.stress.storing import STRESS_MODEL
+from dialect_hub.stress.persistence import STRESS_MODEL
+from dialect_hub.stress.predictor import StressPredictor
 
 log = logging.getLogger(__name__)
 
@@ -45,7 +45,7 @@ def train(
     }
     log.info("Training on %s rows of %s lemma families.", f"{rows:,}", f"{families:,}")
     marker = StressMarker(
-        lexicon.language, KnownWords.of(lexicon), Guesser.fit(lexicon, seed), about
+        lexicon.language, LexiconIndex.of(lexicon), StressPredictor.fit(lexicon, seed), about
     )
     if out is not None:
         marker.save_pretrained(out)

@@ -12,7 +12,7 @@ from dialect_hub.stress.language import Language
 
 Ints = NDArray[np.int64]
 Hashes = NDArray[np.uint64]
-Flags = NDArray[np.bool_]
+Mask = NDArray[np.bool_]
 
 MAX_LETTERS = 64
 MAX_SYLLABLES = 20
@@ -36,7 +36,7 @@ def classify(letters: NDArray[Any], classes: Iterable[str]) -> NDArray[np.uint32
     return table.take(letters, mode="clip")
 
 
-class Spans:
+class RollingHash:
     """64-bit hashes of any stretch of a row of symbols, at a cost that ignores its length."""
 
     def __init__(self, symbols: NDArray[Any]) -> None:
@@ -80,9 +80,9 @@ class Words:
         return Words([self.forms[place] for place in chosen.tolist()], self.language)
 
     @cached_property
-    def spans(self) -> Spans:
+    def spans(self) -> RollingHash:
         """Hashes of stretches of ``letters``."""
-        return Spans(self.letters)
+        return RollingHash(self.letters)
 
     @property
     def hashes(self) -> Hashes:
@@ -95,17 +95,17 @@ class Words:
         return classify(self.letters[self.at], self.language.nuclei).astype(np.int64) - 1
 
     @property
-    def too_long(self) -> Flags:
+    def too_long(self) -> Mask:
         """Which words are past the limits."""
         return (self.stops - self.starts > MAX_LETTERS) | (self.counts > MAX_SYLLABLES)
 
     @property
-    def self_marked(self) -> Flags:
+    def inherently_stressed(self) -> Mask:
         """Which words have a letter that is stressed without a mark, such as ё."""
         return self.have(self.language.always_stressed.__contains__)
 
     @property
-    def are_clitics(self) -> Flags:
+    def are_clitics(self) -> Mask:
         """Which words are on the language's lists of clitics."""
         return np.fromiter(
             map(self.language.clitic_kinds.__contains__, self.forms), bool, len(self)
@@ -116,22 +116,22 @@ class Words:
         """The characters that occur in the words."""
         return [chr(point) for point in np.flatnonzero(np.bincount(self.letters)) if point != EDGE]
 
-    def have(self, test: Callable[[str], bool]) -> Flags:
+    def have(self, test: Callable[[str], bool]) -> Mask:
         """Which words have a character that passes a test."""
         return self.any_letter(classify(self.letters, ["".join(filter(test, self.alphabet))]))
 
-    def any_letter(self, values: NDArray[Any]) -> Flags:
+    def any_letter(self, values: NDArray[Any]) -> Mask:
         """Which words have a letter whose value, in an array like ``letters``, is not 0."""
         return np.logical_or.reduceat(values, self.starts)
 
     @property
-    def have_other_marks(self) -> Flags:
+    def have_other_marks(self) -> Mask:
         """Which words have a mark of another system, such as the tonemic one."""
         marks = set(self.language.other_marks)
         return self.have(lambda letter: not marks.isdisjoint(unicodedata.normalize("NFD", letter)))
 
     @property
-    def have_other_signs(self) -> Flags:
+    def have_non_letters(self) -> Mask:
         """Which words have a digit, punctuation or anything else that is no part of a word."""
         return self.have(self.language.is_non_letter)
 

@@ -15,12 +15,12 @@ import pandas as pd
 from dialect_hub.errors import DialectHubError
 from dialect_hub.stress.language import Language, detect_language, load_language
 from dialect_hub.stress.lexicons.cleaning import clean
-from dialect_hub.stress.lexicons.families import number_families
+from dialect_hub.stress.lexicons.families import assign_families
 from dialect_hub.stress.lexicons.notation import STRESS_SIGNS, normalize_notation
 from dialect_hub.stress.lexicons.sloleks import read_sloleks
 from dialect_hub.stress.lexicons.tables import named_columns, read_lexicon_table
 from dialect_hub.stress.tags import Tags, encode_tags
-from dialect_hub.stress.words import Flags, Ints, Words
+from dialect_hub.stress.words import Ints, Mask, Words
 
 if TYPE_CHECKING:
     from datasets import Dataset
@@ -39,7 +39,7 @@ class Lexicon:
     name: str
     left_out: dict[str, int]
 
-    def __getitem__(self, chosen: Ints | Flags) -> "Lexicon":
+    def __getitem__(self, chosen: Ints | Mask) -> "Lexicon":
         return replace(self, rows=self.rows.iloc[chosen])
 
     @cached_property
@@ -94,7 +94,7 @@ def read_lexicon(
     chosen = chosen or detect_language(re.sub(f"[{STRESS_SIGNS}]", "", sample), where)
     table = normalize_notation(table, chosen, where)
     spellings = "\n".join(table["accented"].tolist())
-    chosen = chosen.fitted_to(unicodedata.normalize("NFD", spellings.lower()))
+    chosen = chosen.with_marked_vowels(unicodedata.normalize("NFD", spellings.lower()))
     rows, faulty = clean(table, chosen, where)
     left_out += faulty
     if not rows["pattern"][~rows["form"].isin(chosen.clitic_kinds)].any():
@@ -103,7 +103,7 @@ def read_lexicon(
             f"{where} has no usable word with a stress mark ({reasons or 'no row has one'}). Give "
             "a UniMorph or MULTEXT-East table, Sloleks XML, or one accented word on each line."
         )
-    rows["family"] = number_families(rows, chosen)
+    rows["family"] = assign_families(rows, chosen)
     name = Path(str(source)).expanduser().absolute().name if is_file else "lexicon"
     return Lexicon(rows, chosen, name, dict(left_out))
 

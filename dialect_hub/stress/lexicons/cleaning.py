@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from dialect_hub.errors import DialectHubError, some
+from dialect_hub.stress.diacritics import insert_marks, strip_marks
 from dialect_hub.stress.language import Language
-from dialect_hub.stress.spelling import put_marks, take_marks
 from dialect_hub.stress.tags import parse_tag
-from dialect_hub.stress.words import MAX_LETTERS, MAX_SYLLABLES, Flags, Words
+from dialect_hub.stress.words import MAX_LETTERS, MAX_SYLLABLES, Mask, Words
 
 log = logging.getLogger(__name__)
 
-_OTHER_SYSTEM = 0.05
-_CONVENTION = 0.8
+_MAX_TONEMIC_SHARE = 0.05
+_MIN_UNMARKED_SHARE = 0.8
 
 
 def clean(
@@ -23,7 +23,7 @@ def clean(
 ) -> tuple[pd.DataFrame, Counter[str]]:
     """The usable rows, with ``form`` and ``pattern`` added, and the others' count by reason."""
     table = table.apply(lambda column: column.str.replace(r"\s+", " ", regex=True).str.strip())
-    words, kinds = take_marks(table["accented"].tolist(), language)
+    words, kinds = strip_marks(table["accented"].tolist(), language)
     plain, given = pd.Series(words.forms, table.index, "str"), _plain(table["form"], language)
     patterns = words.patterns(kinds[words.at])
     misplaced = words.any_letter(kinds * ~words.is_nucleus)
@@ -32,7 +32,7 @@ def clean(
         "no accented form": plain == "",
         "more than one word (a space or '-')": plain.str.contains("[ -]"),
         "marks of another system": _other_system(words, table.index, source),
-        f"a character that is no letter ({some(signs)})": words.have_other_signs,
+        f"a character that is no letter ({some(signs)})": words.have_non_letters,
         f"over {MAX_LETTERS} letters or {MAX_SYLLABLES} syllables": words.too_long,
         "a mark on a letter that is no syllable's nucleus": misplaced,
         "the accented form spells another word": (given != "") & (given != plain),
@@ -52,7 +52,7 @@ def clean(
             )
     rows = rows[kept].reset_index(drop=True)
     words = words[np.flatnonzero(kept)]
-    rows["accented"] = put_marks(words.forms, words, patterns[kept])
+    rows["accented"] = insert_marks(words.forms, words, patterns[kept])
     if unknown := [tag for tag in rows["tags"].unique() if tag and not parse_tag(tag)]:
         log.warning("Words with a tag that we do not know count as untagged: %s.", some(unknown))
     return rows, left_out
@@ -60,22 +60,22 @@ def clean(
 
 def _plain(column: "pd.Series[str]", language: Language) -> "pd.Series[str]":
     codes, distinct = pd.factorize(column)
-    forms = pd.array(list(take_marks(distinct.tolist(), language)[0].forms), "str")
+    forms = pd.array(list(strip_marks(distinct.tolist(), language)[0].forms), "str")
     return pd.Series(forms.take(codes), column.index)
 
 
-def _needs_no_mark(words: Words, unmarked: Flags) -> Flags:
+def _needs_no_mark(words: Words, unmarked: Mask) -> Mask:
     """Clitics, words with ё, and one-syllable words in a lexicon that hardly marks any."""
     clitic = words.are_clitics
     short = (words.counts == 1) & ~clitic
-    convention = (short & unmarked).sum() >= _CONVENTION * short.sum()
-    return clitic | words.self_marked | (short & convention)
+    convention = (short & unmarked).sum() >= _MIN_UNMARKED_SHARE * short.sum()
+    return clitic | words.inherently_stressed | (short & convention)
 
 
-def _other_system(words: Words, numbers: "pd.Index[int]", source: object) -> Flags:
+def _other_system(words: Words, numbers: "pd.Index[int]", source: object) -> Mask:
     """Rows with tonemic marks. If they are many, the acutes of the other rows are tonemic too."""
     found = words.have_other_marks
-    if found.sum() > _OTHER_SYSTEM * len(found):
+    if found.sum() > _MAX_TONEMIC_SHARE * len(found):
         raise DialectHubError(
             f"{found.sum():,} rows of {source} have tonemic marks, from row "
             f"{numbers[found][0]} on. In that system é and ó are other vowels. "

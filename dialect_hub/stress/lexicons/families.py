@@ -11,8 +11,8 @@ from dialect_hub.stress.language import Language
 from dialect_hub.stress.words import Ints, Words
 
 
-def number_families(rows: pd.DataFrame, language: Language) -> Ints:
-    """Lemmas are kin if the language's rules reduce them to one stem, or if they share a form.
+def assign_families(rows: pd.DataFrame, language: Language) -> Ints:
+    """Lemmas are related if the language's rules reduce them to one stem, or if they share a form.
 
     A row without a lemma goes by its form less the ending.
     """
@@ -21,9 +21,10 @@ def number_families(rows: pd.DataFrame, language: Language) -> Ints:
     for pattern, replacement in language.family_rules:
         rule = re.compile(pattern)
         stems = [rule.sub(replacement, stem) for stem in stems]
-    kin = np.array(stems, object)[codes]
+    keys = np.array(stems, object)[codes]
     if len(lacking := np.flatnonzero(rows["lemma"] == "")):
         words = Words(rows["form"].iloc[lacking].tolist(), language)
-        lengths = morphs.cut(words)[-2] - words.starts
-        kin[lacking] = [form[:length] for form, length in zip(words.forms, lengths, strict=True)]
-    return pd.factorize(linked(rows.assign(kin=kin), ["kin", "form"]))[0].astype(np.int64)
+        lengths = morphs.segment(words)[-2] - words.starts
+        keys[lacking] = [form[:length] for form, length in zip(words.forms, lengths, strict=True)]
+    families = linked(rows.assign(stem=keys), ["stem", "form"])
+    return pd.factorize(families)[0].astype(np.int64)

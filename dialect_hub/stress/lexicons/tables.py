@@ -38,7 +38,7 @@ def read_lexicon_table(path: Path) -> tuple[pd.DataFrame, Counter[str]]:
         except DialectHubError as error:
             if "no header" not in str(error):
                 raise
-            raise _no_words(path, []) from None
+            raise _missing_column_error(path, []) from None
     grid, left_out = _read_grid(path)
     for number, *cells in grid.head(50).itertuples():
         if sum(column_key(cell) in _COLUMNS for cell in cells) >= min(2, len(cells)):
@@ -55,12 +55,12 @@ def named_columns(table: pd.DataFrame, source: object) -> pd.DataFrame:
         raise DialectHubError(f"{source} has two columns for {some(twice)}. Remove one of them.")
     if "accented" not in names:
         if "form" not in names:
-            raise _no_words(source, list(table.columns))
+            raise _missing_column_error(source, list(table.columns))
         names[names.index("form")] = "accented"
     return table.set_axis(names, axis=1).drop(columns="", errors="ignore")
 
 
-def _no_words(source: object, found: list[str]) -> DialectHubError:
+def _missing_column_error(source: object, found: list[str]) -> DialectHubError:
     return DialectHubError(
         f"{source} has no column named 'accented'{f', only {some(found)}' if found else ''}. "
         "Name its columns lemma, accented and tags."

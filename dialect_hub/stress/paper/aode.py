@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from dialect_hub.stress.paper.nominal import Codes, one_hot
 
-_ROWS_AT_ONCE = 4096
+_BATCH_SIZE = 4096
 
 
 class AODE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -28,7 +28,7 @@ class AODE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.sizes_ = X.max(axis=0).astype(np.int64) + 1
         pairs = np.zeros((len(totals), self.sizes_.sum(), self.sizes_.sum()))
         for counts, label in zip(pairs, self.classes_, strict=True):
-            for rows in _parts(X[y == label]):
+            for rows in _batches(X[y == label]):
                 values = one_hot(rows, self.sizes_).astype(np.float32).toarray()
                 counts += values.T @ values
         singles, sizes = np.diagonal(pairs, axis1=1, axis2=2), self.sizes_.repeat(self.sizes_)
@@ -43,7 +43,7 @@ class AODE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict_proba(self, X: Codes) -> NDArray[np.float64]:
         """The probability of each class. Values past those of training are passed over."""
-        return softmax(np.vstack([self._joint(rows) for rows in _parts(X)]), axis=1)
+        return softmax(np.vstack([self._joint(rows) for rows in _batches(X)]), axis=1)
 
     def predict(self, X: Codes) -> Any:
         """The most probable class."""
@@ -60,5 +60,5 @@ class AODE(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return joint
 
 
-def _parts(X: Codes) -> list[Codes]:
-    return np.array_split(X, len(X) // _ROWS_AT_ONCE + 1)
+def _batches(X: Codes) -> list[Codes]:
+    return np.array_split(X, len(X) // _BATCH_SIZE + 1)

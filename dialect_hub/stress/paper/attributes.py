@@ -12,7 +12,7 @@ from dialect_hub.stress.words import Hashes, Words, classify
 
 ATTRIBUTE_SETS = ("context", "word", "morphology")
 _MORPHOLOGY = ("pos", "gender", "case", "number", "person", "tense", "degree")
-_MOST_SYLLABLES = 9
+_MAX_SYLLABLES = 9
 
 
 class Attributes:
@@ -39,13 +39,13 @@ class Attributes:
         words = lexicon.words
         columns = _context(words)
         if self._depth >= 1:
-            columns += self._of_the_word(words)
+            columns += self._word_attributes(words)
         if self._depth >= 2:
             columns += [lexicon.tags[words.word, ATTRIBUTES.index(name)] for name in _MORPHOLOGY]
         return np.stack(columns, axis=1, dtype=np.int16)
 
-    def _of_the_word(self, words: Words) -> list[Codes]:
-        by_word = [np.minimum(words.counts, _MOST_SYLLABLES)]
+    def _word_attributes(self, words: Words) -> list[Codes]:
+        by_word = [np.minimum(words.counts, _MAX_SYLLABLES)]
         for affix, classes in zip(_affixes(words), self._classes, strict=True):
             number = classes.index.get_indexer(pd.Index(affix))
             by_word += [number + 1, np.append(classes, -1)[number] + 1]
@@ -56,7 +56,7 @@ class Attributes:
         ]
         columns = [
             *(column[words.word] for column in by_word),
-            np.minimum(words.index, _MOST_SYLLABLES),
+            np.minimum(words.index, _MAX_SYLLABLES),
         ]
         for shift in (-2, -1, 1, 2):
             inside = (words.index + shift >= 0) & (words.from_end >= shift)
@@ -82,5 +82,5 @@ def _context(words: Words) -> list[Codes]:
 
 def _affixes(words: Words) -> tuple[Hashes, Hashes]:
     """Each word's first prefix, and its last suffix with the ending; 0 where it has none."""
-    bounds = morphs.cut(words)
+    bounds = morphs.segment(words)
     return words.spans(bounds[0], bounds[1]), words.spans(bounds[-3], bounds[-1])

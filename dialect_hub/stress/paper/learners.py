@@ -14,7 +14,7 @@ from dialect_hub.stress.paper.alternating import AlternatingTree
 from dialect_hub.stress.paper.aode import AODE
 from dialect_hub.stress.paper.nominal import Codes, StressOrder
 
-_MEMBERS = 10
+_ENSEMBLE_SIZE = 10
 
 
 class PrunedTree(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -71,11 +71,11 @@ LEARNERS: dict[str, Callable[[Codes, int], Any]] = {
     "pruned-tree": lambda sizes, seed: _ordered(PrunedTree(seed)),
     "c4.5": lambda sizes, seed: _ordered(_tree(seed)),
     "bagging": lambda sizes, seed: _ordered(
-        BaggingClassifier(_tree(seed), _MEMBERS, random_state=seed)
+        BaggingClassifier(_tree(seed), _ENSEMBLE_SIZE, random_state=seed)
     ),
     "adaboost": lambda sizes, seed: _ordered(
-        AdaBoostClassifier(_tree(seed), n_estimators=_MEMBERS, random_state=seed)
+        AdaBoostClassifier(_tree(seed), n_estimators=_ENSEMBLE_SIZE, random_state=seed)
     ),
-    "random-committee": lambda sizes, seed: _ordered(_random_trees(_MEMBERS, sizes, seed)),
+    "random-committee": lambda sizes, seed: _ordered(_random_trees(_ENSEMBLE_SIZE, sizes, seed)),
 }
 """For each name, a function from the attributes' numbers of values and a seed to an estimator."""

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from dialect_hub.stress import morphs
 from dialect_hub.stress.tags import ATTRIBUTES, Tags
-from dialect_hub.stress.words import EDGE, Hashes, Ints, Spans, Words, classify
+from dialect_hub.stress.words import EDGE, Hashes, Ints, RollingHash, Words, classify
 
 TEMPLATES, TAGGED = 70, 7
 """The number of templates, and how many of them, at the end, need a tag."""
 
-_MIXER = np.uint64(0xD6E8FEB86659FD93)
+_HASH_MULTIPLIER = np.uint64(0xD6E8FEB86659FD93)
 _WINDOWS = {0: range(5), 1: range(4), 2: range(4), 3: range(1)}  # letters left: letters right
 _INFLECTION = [ATTRIBUTES.index(name) for name in ("pos", "case", "number", "person", "form")]
 _PLACES = 6
@@ -31,7 +31,7 @@ def templates(words: Words, tags: Tags) -> Iterator[Hashes]:
     yield from syllables.by_tags(tags)
 
 
-def basics(words: Words) -> NDArray[np.bool_]:
+def one_hot_features(words: Words) -> NDArray[np.bool_]:
     """One-hot columns: a syllable's place from either end of the word, and its nucleus."""
     places, nuclei = np.eye(_PLACES, dtype=bool), np.eye(len(words.language.nuclei), dtype=bool)
     ends = [places.take(place, axis=0, mode="clip") for place in (words.index, words.from_end)]
@@ -41,7 +41,7 @@ def basics(words: Words) -> NDArray[np.bool_]:
 def _key(*parts: NDArray[Any]) -> Hashes:
     mixed = parts[0].astype(np.uint64)
     for part in parts[1:]:
-        mixed *= _MIXER
+        mixed *= _HASH_MULTIPLIER
         mixed += part.astype(np.uint64, copy=False)
     return mixed
 
@@ -54,7 +54,7 @@ class _Syllables:
 
     def __init__(self, words: Words) -> None:
         self.words, self.letters, self.at, self.index = words, words.spans, words.at, words.index
-        self.bounds = morphs.cut(words).take(words.word, axis=1)
+        self.bounds = morphs.segment(words).take(words.word, axis=1)
         self.start, self.stop, self.stem = self.bounds[0] - 1, self.bounds[-1] + 1, self.bounds[-2]
         self.number, self.vowel = np.arange(len(words.at)), words.letters[words.at]
         self.in_stem = words.nuclei_before[self.stem] - self.number
@@ -64,7 +64,7 @@ class _Syllables:
         self.in_morph = words.nuclei_before[self.morph_stop] - self.number
         self.root = self.bounds[morphs.ROOT], self.bounds[morphs.ROOT + 1]
         self.root_size = words.nuclei_before[self.root[1]] - words.nuclei_before[self.root[0]]
-        self.vowels = Spans(self.vowel)
+        self.vowels = RollingHash(self.vowel)
 
     def left(self, letters: int, of: Ints | None = None) -> Ints:
         return np.maximum((self.at if of is None else of) - letters, self.start)
@@ -77,7 +77,7 @@ class _Syllables:
 
     def by_letters(self) -> Iterator[Hashes]:
         letters, left, right, index = self.letters, self.left, self.right, self.index
-        yield _key(self.words.self_marked[self.words.word])
+        yield _key(self.words.inherently_stressed[self.words.word])
         yield _key(index, self.words.from_end)
         yield _key(index, self.in_stem, self.vowel)
         yield from (letters(left(a), right(b)) for a, many in _WINDOWS.items() for b in many)
@@ -99,13 +99,13 @@ class _Syllables:
         words, at, vowel = self.words, self.at, self.vowel
         edge = words.letters == EDGE
 
-        def classes(attribute: str, keep: NDArray[np.bool_]) -> Spans:
+        def classes(attribute: str, keep: NDArray[np.bool_]) -> RollingHash:
             members = words.language.sounds.get(attribute, {}).values()
-            return Spans(np.where(keep, words.letters, classify(words.letters, members) + 11))
+            return RollingHash(np.where(keep, words.letters, classify(words.letters, members) + 11))
 
         manner, sonority = classes("manner", edge), classes("sonority", edge | words.is_nucleus)
         skeleton = classes("", edge | words.is_nucleus)
-        shape = Spans(words.is_nucleus + 2 * edge + 1)
+        shape = RollingHash(words.is_nucleus + 2 * edge + 1)
         for spans, a, b in ((sonority, 0, 4), (manner, 0, 2), (manner, 1, 1), (skeleton, 2, 2)):
             yield _key(spans(self.left(a), self.right(b)), vowel)
         for spans in (shape, manner, skeleton):

@@ -11,16 +11,16 @@ from dialect_hub.hub.shapes import check_array
 from dialect_hub.storage import cards
 from dialect_hub.storage.credits import license_header
 from dialect_hub.storage.model_folders import THIS_FOLDER, Config, ModelKind
-from dialect_hub.stress.guesser import Guesser
-from dialect_hub.stress.guesser.features import TEMPLATES, basics
-from dialect_hub.stress.known import KnownWords
 from dialect_hub.stress.language import BUILT_IN, Language, load_language
+from dialect_hub.stress.lookup import LexiconIndex
 from dialect_hub.stress.marker import StressMarker
+from dialect_hub.stress.predictor import StressPredictor
+from dialect_hub.stress.predictor.features import TEMPLATES, one_hot_features
 from dialect_hub.stress.tags import ATTRIBUTES
 from dialect_hub.stress.words import BITS, MAX_SYLLABLES, Words
 
-_ABOUT = ("lexicon", "rows", "families", "tagged", "left_out", "seed", "credits", "evaluation")
-_MOST_HIDDEN = 4096
+_FIELDS = ("lexicon", "rows", "families", "tagged", "left_out", "seed", "credits", "evaluation")
+_MAX_HIDDEN_UNITS = 4096
 
 
 def _card(config: Config, location: str) -> str:
@@ -41,7 +41,7 @@ def _card(config: Config, location: str) -> str:
         header |= cards.model_index(
             f"{language['name']}-stress", header["pipeline_tag"], data, metrics
         )
-    about = {key: config[key] for key in _ABOUT}
+    about = {key: config[key] for key in _FIELDS}
     return cards.render("stress", header, location=location, language=language, **about)
 
 
@@ -52,7 +52,7 @@ def save(marker: StressMarker, folder: Path) -> None:
     """Write a model. Its language goes with it, less the rules that only training needs."""
     values = {
         name: {field.name: getattr(part, field.name) for field in dataclasses.fields(part)}
-        for name, part in (("known", marker.known), ("guesser", marker.guesser))
+        for name, part in (("known", marker.known), ("guesser", marker.predictor))
     }
     language: Config = dataclasses.asdict(marker.language) | {"family_rules": []}
     STRESS_MODEL.save(folder, values, marker.about | {"language": language})
@@ -64,14 +64,14 @@ def restore(config: Config, values: Any) -> StressMarker:
     if "abbreviations" not in config["language"] and language.name in BUILT_IN:  # format 1
         abbreviations = load_language(language.name).abbreviations
         language = dataclasses.replace(language, abbreviations=abbreviations)
-    known, guesser = KnownWords(**values["known"]), Guesser(**values["guesser"])
+    known, predictor = LexiconIndex(**values["known"]), StressPredictor(**values["guesser"])
     _check_known(known, language)
-    _check_guesser(guesser, language)
+    _check_predictor(predictor, language)
     _card(config, THIS_FOLDER)  # what it says of itself must be fit to save again
-    return StressMarker(language, known, guesser, {key: config[key] for key in _ABOUT})
+    return StressMarker(language, known, predictor, {key: config[key] for key in _FIELDS})
 
 
-def _check_known(known: KnownWords, language: Language) -> None:
+def _check_known(known: LexiconIndex, language: Language) -> None:
     (entries,) = _check(known.patterns, "patterns", np.int64, None)
     (words,) = _check(known.hashes, "hashes", np.uint64, None)
     _check(known.tags, "tags", np.uint8, entries, len(ATTRIBUTES))
@@ -83,21 +83,21 @@ def _check_known(known: KnownWords, language: Language) -> None:
         raise ValueError("hashes has a word twice")
 
 
-def _check_guesser(guesser: Guesser, language: Language) -> None:
-    _, kinds = _check(guesser.allowed, "allowed", np.bool_, len(language.nuclei), None)
-    if kinds > len(language.marks) or not guesser.allowed.any(axis=1).all():
+def _check_predictor(predictor: StressPredictor, language: Language) -> None:
+    _, kinds = _check(predictor.allowed, "allowed", np.bool_, len(language.nuclei), None)
+    if kinds > len(language.marks) or not predictor.allowed.any(axis=1).all():
         raise ValueError("allowed does not fit the language's marks")
-    _check(guesser.may_be_bare, "may_be_bare", np.bool_, 2)
-    (features,) = _check(guesser.keys, "keys", np.uint64, None)
-    _check(guesser.weights, "weights", np.float16, features, 2 * kinds)
-    _check(guesser.evidence, "evidence", np.int8, features, kinds + 1)
-    _check_sizes(guesser.sizes, TEMPLATES, features)
-    if not all(index.is_unique for index in guesser.indices):
+    _check(predictor.may_be_bare, "may_be_bare", np.bool_, 2)
+    (features,) = _check(predictor.keys, "keys", np.uint64, None)
+    _check(predictor.weights, "weights", np.float16, features, 2 * kinds)
+    _check(predictor.evidence, "evidence", np.int8, features, kinds + 1)
+    _check_sizes(predictor.sizes, TEMPLATES, features)
+    if not all(index.is_unique for index in predictor.indices):
         raise ValueError("keys has a feature twice")
-    inputs = TEMPLATES * (kinds + 1) + basics(Words([], language)).shape[1]
-    hidden = min(len(guesser.layers[1]), _MOST_HIDDEN)
+    inputs = TEMPLATES * (kinds + 1) + one_hot_features(Words([], language)).shape[1]
+    hidden = min(len(predictor.layers[1]), _MAX_HIDDEN_UNITS)
     shapes = [(inputs, hidden), (hidden,), (hidden, 2 * kinds), (2 * kinds,)]
-    for layer, shape in zip(guesser.layers, shapes, strict=True):
+    for layer, shape in zip(predictor.layers, shapes, strict=True):
         _check(layer, "layers", np.float32, *shape)
 
 

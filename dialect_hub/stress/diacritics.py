@@ -12,30 +12,30 @@ from dialect_hub.stress.words import EDGE, Ints, Words, classify, code_points
 
 COMBINING, SOFT_HYPHEN = "\u0300-\u036f", "\xad"
 # Control characters stand in for the marks, so that composing leaves them apart from the letters.
-_STAND_INS = "\x01\x02\x03\x04\x05\x06\x07"
+_PLACEHOLDERS = "\x01\x02\x03\x04\x05\x06\x07"
 
 
-def take_marks(spellings: Sequence[str], language: Language) -> tuple[Words, NDArray[np.uint8]]:
+def strip_marks(spellings: Sequence[str], language: Language) -> tuple[Words, NDArray[np.uint8]]:
     """The plain words, and for each of their ``letters`` the number of its mark, or 0.
 
     An accent is a stress mark only on a letter that can be stressed: ć and ќ stay letters.
     """
     text = "\n".join(["", *spellings, ""]).lower().replace(SOFT_HYPHEN, "")
-    text = unicodedata.normalize("NFD", re.sub(f"[{_STAND_INS}]", "\ufffd", text))
+    text = unicodedata.normalize("NFD", re.sub(f"[{_PLACEHOLDERS}]", "\ufffd", text))
     carriers = re.escape(unicodedata.normalize("NFD", language.nuclei))
-    for mark, stand_in in zip(language.marks, _STAND_INS, strict=False):
-        text = re.sub(f"{mark}(?<=[{carriers}{COMBINING}{_STAND_INS}].)", stand_in, text)
+    for mark, placeholder in zip(language.marks, _PLACEHOLDERS, strict=False):
+        text = re.sub(f"{mark}(?<=[{carriers}{COMBINING}{_PLACEHOLDERS}].)", placeholder, text)
     for joiner in language.joiners[1:]:
         text = text.replace(joiner, language.joiners[0])
     points = code_points(unicodedata.normalize("NFC", text))
-    is_mark = (points > 0) & (points <= len(_STAND_INS))
+    is_mark = (points > 0) & (points <= len(_PLACEHOLDERS))
     letters, marks = points[~is_mark], np.flatnonzero(is_mark)
     kinds = np.zeros(len(letters), np.uint8)
     kinds[marks - np.arange(len(marks)) - 1] = points[marks]
     return Words(_decode(letters).split("\n")[1:-1], language), kinds
 
 
-def put_marks(
+def insert_marks(
     spellings: Sequence[str], words: Words, patterns: Ints, decomposed: bool = False
 ) -> list[str]:
     """Mark the spellings that ``words`` was made from. No other character changes.

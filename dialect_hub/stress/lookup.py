@@ -10,16 +10,16 @@ from numpy.typing import NDArray
 
 from dialect_hub.stress.lexicons import Lexicon
 from dialect_hub.stress.tags import Tags
-from dialect_hub.stress.words import BITS, Flags, Hashes, Ints, Words, ranges
+from dialect_hub.stress.words import BITS, Hashes, Ints, Mask, Words, ranges
 
-_WORSE_FIT = 0.01
+_MIN_WEIGHT = 0.01
 # A part of speech that differs outweighs the rest. An attribute that one tag lacks counts least.
 _CONFLICT, _OTHER_PART_OF_SPEECH = 4, 16
 _MAX_RESTORED_LETTERS = 2
 
 
 @dataclass(frozen=True)
-class KnownWords:
+class LexiconIndex:
     """The word whose hash is ``hashes[w]`` has ``sizes[w]`` entries, in order.
 
     An entry is a stress pattern and a tag.
@@ -31,7 +31,7 @@ class KnownWords:
     tags: Tags
 
     @classmethod
-    def of(cls, lexicon: Lexicon) -> "KnownWords":
+    def of(cls, lexicon: Lexicon) -> "LexiconIndex":
         """All the rows of a lexicon."""
         codes, hashes = pd.factorize(lexicon.words.hashes)
         order = np.argsort(codes, kind="stable")
@@ -41,7 +41,7 @@ class KnownWords:
     def _index(self) -> tuple["pd.Index[int]", Ints]:
         return pd.Index(self.hashes), np.cumsum(self.sizes) - self.sizes
 
-    def readings(self, words: Words, tags: Tags) -> tuple[Ints, Ints, NDArray[np.float64], Flags]:
+    def lookup(self, words: Words, tags: Tags) -> tuple[Ints, Ints, NDArray[np.float64], Mask]:
         """The known words' readings: whose each is, its pattern, and its probability.
 
         The entries that fit a word's tag best share nearly all of it; without a tag, all do. The
@@ -59,7 +59,7 @@ class KnownWords:
         codes, patterns = pd.factorize(patterns)
         reading, pairs = pd.factorize(owners * len(patterns) + codes)
         owner, pattern = np.divmod(pairs, max(len(patterns), 1))
-        weights = np.maximum(np.bincount(reading, fits), _WORSE_FIT)
+        weights = np.maximum(np.bincount(reading, fits), _MIN_WEIGHT)
         same_class = np.bincount(owners, (both & ~differs)[:, 0], len(words)) > 0
         return owner, patterns[pattern], weights / np.bincount(owner, weights)[owner], same_class
 
@@ -71,7 +71,7 @@ class KnownWords:
         sizes = self.sizes[places[found]]
         return found.repeat(sizes), ranges(firsts[places[found]], sizes)
 
-    def _candidates(self, words: Words) -> tuple[Ints, Ints, Ints, Flags]:
+    def _candidates(self, words: Words) -> tuple[Ints, Ints, Ints, Mask]:
         """The entries of each word as it is spelled, and as it is with ё in place of е.
 
         Returns each entry's word, in order, its number, its pattern and whether it is respelled.

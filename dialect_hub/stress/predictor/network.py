@@ -8,22 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-from dialect_hub.stress.guesser.batches import Batch, Examples, keep
-from dialect_hub.stress.guesser.evidence import SCALE, Evidence
-from dialect_hub.stress.guesser.patterns import Floats
+from dialect_hub.stress.predictor.batches import Batch, Examples, dropout_mask
+from dialect_hub.stress.predictor.evidence import SCALE, Evidence
+from dialect_hub.stress.predictor.patterns import Floats
 
 Layers = list[NDArray[np.float32]]
 """The hidden layer's weights and biases, then the output's."""
 
 BATCH_WORDS, HIDDEN = 64, 256
-_ROWS_AT_ONCE = 512
-_RATE, _DECAY, _INPUT_DROPOUT, _HIDDEN_DROPOUT = 3e-3, 0.5, 0.1875, 0.5
+_BATCH_SIZE = 512
+_LEARNING_RATE, _WEIGHT_DECAY, _INPUT_DROPOUT, _HIDDEN_DROPOUT = 3e-3, 0.5, 0.1875, 0.5
 
 
 _controller = functools.cache(ThreadpoolController)
 
 
-def one_thread() -> Any:
+def single_blas_thread() -> Any:
     """A context for these products, which are so small that a busy second core slows them."""
     return _controller().limit(limits=1, user_api="blas")
 
@@ -38,10 +38,10 @@ def forward(layers: Layers, inputs: Floats, mask: Floats | None = None) -> tuple
     return hidden @ layers[2] + layers[3], hidden
 
 
-def rate(layers: Layers, inputs: Evidence) -> Floats:
+def predict_scores(layers: Layers, inputs: Evidence) -> Floats:
     """The scores, for so few rows at a time that the hidden layer stays in the CPU's cache."""
-    parts = np.array_split(inputs, len(inputs) // _ROWS_AT_ONCE + 1)
-    with one_thread():
+    parts = np.array_split(inputs, len(inputs) // _BATCH_SIZE + 1)
+    with single_blas_thread():
         return np.vstack([forward(layers, part.astype(np.float32))[0] for part in parts])
 
 
@@ -72,15 +72,16 @@ def fit_network(
         raw = inputs.take(batch.syllables, axis=0)
         raw[batch.untagged, tagged] = 0
         dropped = (raw - mean) * (scale / (1 - _INPUT_DROPOUT))
-        dropped *= keep(raw.shape, _INPUT_DROPOUT, random)
-        mask = keep((len(raw), HIDDEN), _HIDDEN_DROPOUT, random) / np.float32(1 - _HIDDEN_DROPOUT)
-        pace = _RATE * min(0.04 + 10 * batch.progress, 1.1 * (1 - batch.progress))
-        corrected = pace * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
+        dropped *= dropout_mask(raw.shape, _INPUT_DROPOUT, random)
+        kept = dropout_mask((len(raw), HIDDEN), _HIDDEN_DROPOUT, random)
+        mask = kept / np.float32(1 - _HIDDEN_DROPOUT)
+        learning_rate = _LEARNING_RATE * min(0.04 + 10 * batch.progress, 1.1 * (1 - batch.progress))
+        corrected = learning_rate * (1 - 0.999**step) ** 0.5 / (1 - 0.9**step)
         found = gradients(layers, dropped, mask, batch.examples)
         for layer, gradient, (first, second) in zip(layers, found, moments, strict=True):
             first += 0.1 * (gradient - first)
             second += 0.001 * (gradient * gradient - second)
-            layer *= 1 - pace * _DECAY
+            layer *= 1 - learning_rate * _WEIGHT_DECAY
             layer -= corrected * first / (np.sqrt(second) + 1e-8)
     layers[0] *= scale[:, None]  # the trained network takes its inputs as they are
     layers[1] -= mean @ layers[0]

@@ -1,4 +1,4 @@
-"""Guessing the stress of words that the lexicon lacks.
+"""Predicting the stress of words that the lexicon lacks.
 
 Two scorers rate each stress of each syllable, and their sum chooses the whole word's pattern.
 """
@@ -11,22 +11,22 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dialect_hub.stress.guesser import linear, network
-from dialect_hub.stress.guesser.batches import Examples, draw
-from dialect_hub.stress.guesser.evidence import SCALE, Evidence, gather_evidence
-from dialect_hub.stress.guesser.features import TAGGED, TEMPLATES, basics, templates
-from dialect_hub.stress.guesser.patterns import NEVER, Floats, best_patterns, expectations
 from dialect_hub.stress.lexicons import Lexicon
+from dialect_hub.stress.predictor import linear, network
+from dialect_hub.stress.predictor.batches import Examples, sample_batches
+from dialect_hub.stress.predictor.evidence import SCALE, Evidence, count_evidence
+from dialect_hub.stress.predictor.features import TAGGED, TEMPLATES, one_hot_features, templates
+from dialect_hub.stress.predictor.patterns import LOG_ZERO, Floats, decode_top_k, marginals
 from dialect_hub.stress.tags import Tags
-from dialect_hub.stress.words import Flags, Hashes, Ints, Words
+from dialect_hub.stress.words import Hashes, Ints, Mask, Words
 
-MOST_TRAINING_WORDS = 300_000
-_WORDS_AT_ONCE = 4096
-_CONFIDENCE = 0.38  # the plain mean, 0.5, is too sure of words from unseen families
+MAX_TRAINING_WORDS = 300_000
+_BATCH_SIZE = 4096
+_SCORE_SCALE = 0.38  # the plain mean, 0.5, is too sure of words from unseen families
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Guesser:
+class StressPredictor:
     """Template t has ``sizes[t]`` features, each with a row of keys, weights and evidence.
 
     ``allowed`` tells which kinds of stress each nucleus takes. ``may_be_bare`` tells whether a
@@ -38,11 +38,11 @@ class Guesser:
     weights: NDArray[np.float16]
     evidence: Evidence
     layers: network.Layers
-    allowed: Flags
-    may_be_bare: Flags
+    allowed: Mask
+    may_be_bare: Mask
 
     @classmethod
-    def fit(cls, lexicon: Lexicon, seed: int = 0) -> "Guesser":
+    def fit(cls, lexicon: Lexicon, seed: int = 0) -> "StressPredictor":
         """Learn from a lexicon's words other than clitics."""
         random = np.random.default_rng(seed)
         lexicon = lexicon[_training_rows(lexicon, random)]
@@ -53,43 +53,43 @@ class Guesser:
         seen[words.vowels, kinds] = True
         allowed = seen[:, 1:].copy()
         allowed[:, 0] |= ~allowed.any(axis=1)  # a vowel never seen stressed takes the first mark
-        may_be_bare = (_unmarkable(words) & (lexicon.patterns == 0)[:, None]).any(axis=0)
-        examples = Examples(words.counts, _bare(words, may_be_bare), kinds, _barred(words, allowed))
+        may_be_bare = (_may_go_unmarked(words) & (lexicon.patterns == 0)[:, None]).any(axis=0)
+        unmarked = _unmarked_scores(words, may_be_bare)
+        examples = Examples(words.counts, unmarked, kinds, _constraints(words, allowed))
 
         features, keys = np.empty((TEMPLATES, len(kinds)), np.int32), list[Hashes]()
         inputs = np.empty((TEMPLATES, len(kinds), size + 1), np.int8)
         evidence = []
         for number, template in enumerate(templates(words, lexicon.tags)):
             codes, distinct = pd.factorize(template)
-            table, inputs[number] = gather_evidence(codes, families[words.word], kinds, size)
+            table, inputs[number] = count_evidence(codes, families[words.word], kinds, size)
             features[number] = codes + sum(map(len, keys))
             keys.append(distinct)
             evidence.append(table)
         features, inputs = features.T.copy(), _inputs(inputs.transpose(1, 0, 2), words)
         tagged = slice((TEMPLATES - TAGGED) * (size + 1), TEMPLATES * (size + 1))
-        with network.one_thread():
-            batches = draw(examples, families, linear.BATCH_WORDS, random)
+        with network.single_blas_thread():
+            batches = sample_batches(examples, families, linear.BATCH_WORDS, random)
             weights = linear.fit_weights(batches, features, size, random).astype(np.float16)
-            batches = draw(examples, families, network.BATCH_WORDS, random)
+            batches = sample_batches(examples, families, network.BATCH_WORDS, random)
             layers = network.fit_network(batches, inputs, tagged, size, random)
         sizes = np.array([len(distinct) for distinct in keys])
         return cls(
             sizes, np.concatenate(keys), weights, np.vstack(evidence), layers, allowed, may_be_bare
         )
 
-    def guess(self, words: Words, tags: Tags, top: int = 1) -> tuple[Ints, Floats]:
+    def predict(self, words: Words, tags: Tags, top: int = 1) -> tuple[Ints, Floats]:
         """Each word's ``top`` patterns and their probabilities. Every word needs a syllable."""
         patterns, shares = np.zeros((len(words), top), np.int64), np.zeros((len(words), top))
-        for start in range(0, len(words), _WORDS_AT_ONCE):
-            rows = slice(start, start + _WORDS_AT_ONCE)
-            some = Words(words.forms[rows], words.language)
-            scores, bare = self._scores(some, tags[rows]), _bare(some, self.may_be_bare)
-            if (
-                1 not in self.indices[0]
-            ):  # the lexicon never writes ё, which shows the stress itself
-                bare[some.self_marked] = -NEVER
-            patterns[rows], totals = best_patterns(scores, some.counts, bare, top)
-            shares[rows] = np.exp(totals - expectations(scores, some.counts, bare)[1][:, None])
+        for start in range(0, len(words), _BATCH_SIZE):
+            rows = slice(start, start + _BATCH_SIZE)
+            batch = Words(words.forms[rows], words.language)
+            scores = self._scores(batch, tags[rows])
+            unmarked = _unmarked_scores(batch, self.may_be_bare)
+            if 1 not in self.indices[0]:  # no training word had ё, which shows the stress itself
+                unmarked[batch.inherently_stressed] = -LOG_ZERO
+            patterns[rows], totals = decode_top_k(scores, batch.counts, unmarked, top)
+            shares[rows] = np.exp(totals - marginals(scores, batch.counts, unmarked)[1][:, None])
         return patterns, np.minimum(shares, 1)
 
     @cached_property
@@ -118,30 +118,31 @@ class Guesser:
             (np.ones(features.size, np.float32), features.ravel(), starts),
             (len(features), len(weights)),
         )
-        rated = network.rate(self.layers, _inputs(evidence.take(features, axis=0), words))
-        scores = (matrix @ weights + rated) * _CONFIDENCE
-        return scores.reshape(len(scores), 2, -1) + _barred(words, self.allowed)[:, None]
+        inputs = _inputs(evidence.take(features, axis=0), words)
+        scores = (matrix @ weights + network.predict_scores(self.layers, inputs)) * _SCORE_SCALE
+        return scores.reshape(len(scores), 2, -1) + _constraints(words, self.allowed)[:, None]
 
 
 def _training_rows(lexicon: Lexicon, random: np.random.Generator) -> Ints:
     """All rows but clitics; of a large lexicon, about as many from each family."""
     rows = random.permutation(np.flatnonzero(~lexicon.words.are_clitics))
-    turn = pd.Series(rows).groupby(lexicon.families[rows]).cumcount().to_numpy()
-    return np.sort(rows[np.argsort(turn, kind="stable")[:MOST_TRAINING_WORDS]])
+    rank = pd.Series(rows).groupby(lexicon.families[rows]).cumcount().to_numpy()
+    return np.sort(rows[np.argsort(rank, kind="stable")[:MAX_TRAINING_WORDS]])
 
 
 def _inputs(evidence: Evidence, words: Words) -> Evidence:
     """The network's inputs, from evidence of shape (syllables, templates, kinds + 1)."""
-    return np.hstack([evidence.reshape(len(evidence), -1), basics(words) * np.int8(SCALE)])
+    one_hot = one_hot_features(words) * np.int8(SCALE)
+    return np.hstack([evidence.reshape(len(evidence), -1), one_hot])
 
 
-def _unmarkable(words: Words) -> Flags:
-    return np.stack([words.counts == 1, words.self_marked], axis=1)
+def _may_go_unmarked(words: Words) -> Mask:
+    return np.stack([words.counts == 1, words.inherently_stressed], axis=1)
 
 
-def _bare(words: Words, may_be_bare: Flags) -> Floats:
-    return np.where(_unmarkable(words) @ may_be_bare, 0, NEVER)
+def _unmarked_scores(words: Words, may_be_bare: Mask) -> Floats:
+    return np.where(_may_go_unmarked(words) @ may_be_bare, 0, LOG_ZERO)
 
 
-def _barred(words: Words, allowed: Flags) -> Floats:
-    return np.where(allowed, 0, NEVER).astype(np.float32).take(words.vowels, axis=0)
+def _constraints(words: Words, allowed: Mask) -> Floats:
+    return np.where(allowed, 0, LOG_ZERO).astype(np.float32).take(words.vowels, axis=0)

@@ -6,29 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from dialect_hub.stress.guesser.patterns import Floats, expectations, observed
-from dialect_hub.stress.words import Flags, Ints, ranges
+from dialect_hub.stress.predictor.patterns import Floats, marginals, observed
+from dialect_hub.stress.words import Ints, Mask, ranges
 
 _UNTAGGED_SHARE = 0.25
-_DRAWS_A_FAMILY, _FEWEST_DRAWS, _MOST_DRAWS = 70, 10_000, 1_000_000
+_SAMPLES_PER_FAMILY, _MIN_SAMPLES, _MAX_SAMPLES = 70, 10_000, 1_000_000
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Words with their answers. ``counts`` and ``bare`` are by word, the rest by syllable.
+    """Words with their answers. ``counts`` and ``unmarked`` are by word, the rest by syllable.
 
-    ``barred`` is added to the scores of each kind, and rules out what a nucleus never has.
+    ``constraints`` is added to the scores of each kind, and rules out what a nucleus never has.
     """
 
     counts: Ints
-    bare: Floats
+    unmarked: Floats
     kinds: Ints
-    barred: Floats
+    constraints: Floats
 
     def gradient(self, scores: Floats) -> NDArray[np.float32]:
         """The negative log-likelihood's gradient by scores of shape (syllables, 2 * kinds)."""
-        shaped = scores.reshape(len(scores), 2, -1) + self.barred[:, None]
-        expected, _ = expectations(shaped, self.counts, self.bare)
+        shaped = scores.reshape(len(scores), 2, -1) + self.constraints[:, None]
+        expected, _ = marginals(shaped, self.counts, self.unmarked)
         expected -= observed(self.kinds, self.counts, shaped.shape[2])
         return expected.reshape(scores.shape).astype(np.float32)
 
@@ -39,28 +39,30 @@ class Batch:
 
     examples: Examples
     syllables: Ints
-    untagged: Flags
+    untagged: Mask
     progress: float
 
 
-def draw(
+def sample_batches(
     examples: Examples, families: Ints, size: int, random: np.random.Generator
 ) -> Iterator[Batch]:
     """The batches of a whole training run."""
     sizes = np.bincount(families)
-    steps = np.clip(_DRAWS_A_FAMILY * len(sizes), _FEWEST_DRAWS, _MOST_DRAWS) // size
+    steps = np.clip(_SAMPLES_PER_FAMILY * len(sizes), _MIN_SAMPLES, _MAX_SAMPLES) // size
     firsts = examples.counts.cumsum() - examples.counts
     drawn = random.choice(len(families), (steps, size), p=1 / sizes[families] / len(sizes))
     for step, words in enumerate(drawn):
         counts = examples.counts[words]
         rows = ranges(firsts[words], counts)
-        some = Examples(counts, examples.bare[words], examples.kinds[rows], examples.barred[rows])
+        sampled = Examples(
+            counts, examples.unmarked[words], examples.kinds[rows], examples.constraints[rows]
+        )
         yield Batch(
-            some, rows, (random.random(size) < _UNTAGGED_SHARE).repeat(counts), step / steps
+            sampled, rows, (random.random(size) < _UNTAGGED_SHARE).repeat(counts), step / steps
         )
 
 
-def keep(shape: tuple[int, ...], dropout: float, random: np.random.Generator) -> Flags:
+def dropout_mask(shape: tuple[int, ...], dropout: float, random: np.random.Generator) -> Mask:
     """Which cells stay, when this share of them is dropped."""
     count = shape[0] * shape[1]
     noise = random.bit_generator.random_raw(count // 8 + 1).view(np.uint8)

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dialect_hub.stress.guesser.patterns import Floats
+from dialect_hub.stress.predictor.patterns import Floats
 from dialect_hub.stress.words import Ints
 
 Evidence = NDArray[np.int8]
 SCALE = 127
 
 
-def gather_evidence(
+def count_evidence(
     features: Ints, families: Ints, kinds: Ints, size: int
 ) -> tuple[Evidence, Evidence]:
     """The evidence for each feature of a template, and for each training syllable.
