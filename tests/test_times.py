@@ -91,6 +91,13 @@ def test_times_that_are_not_understood_are_refused(tmp_path, header, cells, mess
         spans(table(tmp_path, header, cells, cells))
 
 
+def test_only_the_last_row_of_a_file_may_lack_an_end(tmp_path):
+    assert spans(table(tmp_path, "start;end", "0;2", "2;"))[1][0] == 2
+    for first in ("0;", ";"):
+        with pytest.raises(DialectHubError, match=r"Row 2 .* has no end"):
+            spans(table(tmp_path, "start;end", first, "2;3"))
+
+
 def test_other_columns_are_not_taken_for_times(tmp_path, caplog):
     rows = read_rows(table(tmp_path, "from;duration;start_year", "Thun;3;1990"), Reading())
     assert not {"start_s", "duration_s"} & set(rows)

@@ -65,7 +65,18 @@ def with_times(rows: pd.DataFrame, source: str, mapping: Mapping[str, str]) -> p
             f"No row of {source} lasts even {_SHORTEST_S} s. Write its times as seconds or as "
             "h:mm:ss, not as fractions of a day or with a separator for thousands."
         )
-    return rows.drop(columns=list(set(headers) - set(times))).assign(**times)
+    rows = rows.drop(columns=list(set(headers) - set(times))).assign(**times)
+    if "audio" in rows and "start_s" in rows:
+        _refuse_open_ends(rows, source)
+    return rows
+
+
+def _refuse_open_ends(rows: pd.DataFrame, source: str) -> None:
+    """A row without an end runs to the end of the file, which only its last row may do."""
+    starts_s = rows.groupby(list(rows.filter(["audio", "channel"])), dropna=False)["start_s"]
+    open_ended = rows["audio"].notna() & rows.reindex(columns=["duration_s"])["duration_s"].isna()
+    overlaps = open_ended & (rows["start_s"].fillna(-1) < starts_s.transform("max"))
+    refuse_rows(overlaps, source, "has no end, so it would take in later rows. Add its times")
 
 
 def refuse_rows(wrong: "pd.Series[bool]", source: str, problem: str) -> None:
