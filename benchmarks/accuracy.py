@@ -6,7 +6,7 @@ float32, from the transcriptions that transcription_cpu.py leaves in the work fo
 
 import numpy as np
 import pandas as pd
-from common import accents, arguments, timed
+from common import arguments, timed, transcribed
 from sklearn.metrics import f1_score
 
 import dialect_hub
@@ -75,7 +75,7 @@ def main():
         text(args.data)
     if parts == ["text"]:
         return
-    rows = accents(args)
+    rows = transcribed(args)
     print(
         "| System | 5 s | 10 s | Recording | EER, recording | Calibration error, 5 s | Training |"
     )
@@ -85,7 +85,7 @@ def main():
         for system in chosen:
             cross_validate(rows, *([system] if isinstance(system, str) else system))
     if "parallel" in parts:
-        sphinx = accents(args, "pocketsphinx")
+        sphinx = transcribed(args, "accents", "pocketsphinx")
         cross_validate(sphinx, "prlm", label=" on pocketsphinx")
         for system in ("prlm", "ngram"):
             cross_validate(

@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from common import accents, arguments, timed
+from common import arguments, timed, transcribed
 from gradio_client import Client, handle_file
 
 import dialect_hub
@@ -94,7 +94,7 @@ def in_the_browser(url, clips, recording, screenshot):
 
 def main():
     args = arguments(__doc__, screenshot="")
-    rows = accents(args)
+    rows = transcribed(args)
     held_out = rows[rows["fold"] == "0"].drop_duplicates("dialect")["audio"].tolist()[:8]
     with tempfile.TemporaryDirectory() as scratch:
         model = dialect_hub.train(rows, Path(scratch, "model"), where=["fold!=0"])

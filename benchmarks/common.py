@@ -2,15 +2,19 @@
 
 import argparse
 import contextlib
+import fnmatch
 import json
 import os
 import subprocess
 import sys
 import threading
 import time
+import zipfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import psutil
 
 os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
@@ -97,12 +101,27 @@ def random_checkpoint(folder, shape):
     return folder
 
 
-def accents(args, recognizer="english"):
-    """The rows of accents/, transcribed into the work folder unless they are there already."""
+def transcribed(args, corpus="accents", recognizer="english"):
+    """A set's rows, transcribed into the work folder unless they are there already."""
     import dialect_hub
     from dialect_hub.corpora.schema import Reading
     from dialect_hub.corpora.sources import read_rows
 
-    folder = args.work / ("accents" if recognizer == "english" else f"accents-{recognizer}")
-    dialect_hub.transcribe(args.data / "accents", folder, recognizer, device="cpu")
+    folder = args.work / (corpus if recognizer == "english" else f"{corpus}-{recognizer}")
+    dialect_hub.transcribe(args.data / corpus, folder, recognizer, device="cpu")
     return read_rows(folder, Reading())
+
+
+def archimob(args):
+    """The informants' utterances in ArchiMob's six dialect areas with three or more speakers."""
+    tei, rows = "{http://www.tei-c.org/ns/1.0}", []
+    areas = pd.read_csv(args.data / "archimob/areas.csv", dtype=str).set_index("ID")["DIALAREA"]
+    with zipfile.ZipFile(args.data / "archimob/archimob.zip") as archive:
+        for name in sorted(fnmatch.filter(archive.namelist(), "docs/*.xml")):
+            speaker = Path(name).stem.partition("_")[0]
+            for turn in ElementTree.fromstring(archive.read(name)).iter(f"{tei}u"):
+                text = " ".join(word.text or "" for word in turn.iter(f"{tei}w"))
+                if text.strip() and turn.get("who").startswith("person_db"):
+                    rows.append((speaker, areas[speaker], text))
+    table = pd.DataFrame(rows, columns=["speaker_id", "dialect", "text"])
+    return table[table.groupby("dialect")["speaker_id"].transform("nunique") >= 3]

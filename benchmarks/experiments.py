@@ -5,7 +5,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from common import accents, arguments, measure, timed
+from common import arguments, measure, timed, transcribed
 from sklearn.metrics import f1_score
 from speed import joined, plain_pipeline
 
@@ -66,7 +66,7 @@ def plain(args, ours):
 
 
 def report(args):
-    accents(args)
+    transcribed(args)
     cases = {
         "norwegian": (args.data / "norwegian", [], [args.work / "grid"]),
         "accents": (args.work / "accents", ["fold!=0"], []),

@@ -4,7 +4,7 @@ import statistics
 import wave
 
 import numpy as np
-from common import accents, arguments, measure, timed
+from common import arguments, measure, timed, transcribed
 
 import dialect_hub
 from dialect_hub.audio import decode
@@ -34,7 +34,7 @@ def write_clip(path, files, seconds):
 
 def main():
     args = arguments(__doc__)
-    files = accents(args).query("fold == '0'")["audio"].unique()
+    files = transcribed(args).query("fold == '0'")["audio"].unique()
     short = write_clip(args.work / "10s.wav", files[:1], 10)
     long = write_clip(args.work / "10min.wav", files[:30], 600)
     model, text_model = args.work / "accents-model", args.work / "norwegian-model"

@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 import pandas as pd
 from accuracy import cross_validate
-from common import accents, arguments, measure
+from common import arguments, measure, transcribed
 
 from dialect_hub import Recognizer, states
 from dialect_hub.audio import cut, decode
@@ -57,7 +57,7 @@ def repeat(source, folder, count):
 
 def main():
     args = arguments(__doc__, parts="packing,scale", rows=400_000, system="phone-states")
-    rows = accents(args)
+    rows = transcribed(args)
     if "scale" in args.parts:
         measure(__file__, "--repeat", args.work / "accents", args.work / "repeated", args.rows)
         command = [

@@ -11,7 +11,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import accents, arguments, timed
+from common import arguments, timed, transcribed
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from stand_in_hub import StandInHub
@@ -87,13 +87,14 @@ def trip(args, scratch, hub, recognizer):
     import pyarrow.parquet as pq
 
     import dialect_hub
+    from dialect_hub.hub.privacy import IDS
 
     hub.reset()
     files = {path.name: path.read_bytes() for path in recognizer.folder.iterdir()}
     hub.add("model", recognizer.name).commits[recognizer.revision] = files
     model = dialect_hub.train(args.work / "accents", where=["fold!=0"])
     dialect_hub.push(model, "lab/accents")
-    columns = dialect_hub.push(args.work / "accents", "lab/accents").columns
+    columns = dialect_hub.push(args.work / "accents", "lab/accents", include=IDS).columns
     clips = sorted(args.data.glob("accents/clips/*"))[:20]
     empty = {"HF_HOME": str(scratch / "hf"), "DIALECT_HUB_CACHE": str(scratch / "cache")}
     command = [sys.executable, "-c", FETCH, *clips]
@@ -123,7 +124,7 @@ def main():
         if "size" in args.parts:
             size(args, Path(scratch))
         if args.parts != "size":
-            accents(args)
+            transcribed(args)
         if "push" in args.parts:
             push(args, Path(scratch), hub)
         if "trip" in args.parts:

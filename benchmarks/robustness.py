@@ -3,7 +3,7 @@
 import av
 import numpy as np
 import pandas as pd
-from common import accents, arguments
+from common import arguments, transcribed
 
 import dialect_hub
 from dialect_hub.audio import decode
@@ -39,7 +39,7 @@ def altered(table, source, folder, change):
 
 def main():
     args = arguments(__doc__, fold="0")
-    rows, table = accents(args), pd.read_csv(args.data / "accents/metadata.csv", dtype=str)
+    rows, table = transcribed(args), pd.read_csv(args.data / "accents/metadata.csv", dtype=str)
     tests = {"clean": rows[rows["fold"] == args.fold]}
     for number, (name, change) in enumerate(CONDITIONS.items()):
         folder = args.work / f"altered-{args.fold}-{number}"

@@ -77,7 +77,7 @@ def _arrays(value):
 @pytest.mark.parametrize("model", sorted(STORED.glob("v1/models/*")), ids=lambda path: path.name)
 def test_every_array_is_checked_for_its_shape_and_its_values(model):
     stored = values.load_values(next(model.glob("*.skops")))
-    unpack(stored)
+    unpack(stored, 1)
     for holder, key in _arrays(stored):
         array = holder[key]
         wrong = [array[None]]
@@ -87,7 +87,7 @@ def test_every_array_is_checked_for_its_shape_and_its_values(model):
             wrong += [np.full_like(array, 2**30), np.full_like(array, -(2**30))]
         for holder[key] in wrong if array.size else []:
             with pytest.raises(ValueError):
-                unpack(stored)
+                unpack(stored, 1)
         holder[key] = array
 
 

@@ -16,7 +16,7 @@ from dialect_hub.systems.ngram.counting import count_ngrams
 from dialect_hub.systems.tokens import tokenize
 
 LINES = st.lists(
-    st.lists(st.sampled_from(["a", "A", "tʃ", "t", "ʃ", "|", ""]), max_size=9).map(" ".join),
+    st.lists(st.sampled_from(["a", "E", "tʃ", "t", "ʃ", "|", ""]), max_size=9).map(" ".join),
     max_size=6,
 )
 
@@ -46,7 +46,7 @@ def naive_ngrams(line, unit, lengths, within_words=False):
 )
 def test_counts_match_a_loop(train, test, unit, lengths, within_words, min_count):
     tokens = tokenize(pd.Series(train, dtype="str"), unit)
-    levels = trie.learn_keys(tokens, max(lengths), min_count, within_words)
+    levels, _ = trie.learn_keys(tokens, max(lengths), min_count, within_words)
     spelled = trie.spell(levels, tokens.symbols)
     names = [ngram for length in sorted(lengths) for ngram in spelled[length - 1]]
     seen = Counter(

@@ -57,8 +57,8 @@ def card_of(hub):
 def test_each_recognizer_is_a_config_that_plain_datasets_opens(hub):
     first, second = transcribed("multipa"), transcribed("english", 1)
     push(transcribed("multipa", 2).assign(split="validation"), ID)
-    push(second, ID)
-    assert len(push(first, ID).removed) == 1
+    push(second, ID, include="id,speaker_id")
+    assert len(push(first, ID, include="id,speaker_id").removed) == 1
     assert hub.repos["dataset", ID].visibility == "private"
     assert get_dataset_config_names(ID) == ["multipa", "english"]
     for config, rows in (("multipa", first), ("english", second)):
@@ -71,9 +71,9 @@ def test_each_recognizer_is_a_config_that_plain_datasets_opens(hub):
 
 
 def test_commands_read_a_hub_dataset_by_config_and_revision(hub):
-    old = push(transcribed(), ID, credit="A corpus", license="CC BY 4.0").revision
-    push(transcribed(seed=1), ID)
-    push(transcribed("english", 2), ID)
+    old = push(transcribed(), ID, credit="A corpus", license="CC BY 4.0", include="id").revision
+    push(transcribed(seed=1), ID, include="id")
+    push(transcribed("english", 2), ID, include="id")
     for name, seed in ((f"{ID}@{old}", 0), (ID, 1), (f"{ID}:english", 2)):
         rows = read_rows(name, Reading()).sort_values("id")
         assert rows["phones"].tolist() == transcribed(seed=seed)["phones"].tolist()
@@ -133,18 +133,12 @@ def test_nothing_private_leaves_by_default(hub, checkpoint, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("speaker", "stays"),
-    [
-        *((code, True) for code in ("007", "s01", "Bern/spk_3", "clips/0045ab5314.opus")),
-        *((name, False) for name in ("anna", "AM01", "Bernadette", "王", "8400_1", "fcjf0")),
-        *((path, False) for path in ("/data/1.wav", "C:/data/1.wav", "a//data/1.wav")),
-    ],
+    "speaker", ["007", "anna", "H.M._1952-03-14_f", "+41 79 123 45 67", "3994_f_71", "0045ab5314"]
 )
-def test_an_id_stays_only_if_it_is_a_mere_code(speaker, stays):
-    rows = pd.DataFrame(
-        {"speaker_id": [speaker], "dialect": "Bern", "phones": "a", "postal_code": "8400"}
-    )
-    assert (share(rows, []).rows["speaker_id"][0] == speaker) == stays
+def test_every_id_gets_a_pseudonym_unless_its_column_is_named(speaker):
+    rows = pd.DataFrame({"id": [speaker], "speaker_id": speaker, "phones": "a"})
+    assert share(rows, []).rows[["id", "speaker_id"]].stack().str.fullmatch(r"p-\w{16}").all()
+    assert share(rows, ["speaker_id"]).rows["speaker_id"].item() == speaker
 
 
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=8))

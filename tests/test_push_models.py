@@ -6,6 +6,7 @@ from pathlib import Path
 
 import huggingface_hub
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from builders import phone_rows, run_cli
@@ -41,7 +42,9 @@ def card_of(hub):
 def test_every_system_comes_back_with_the_same_probabilities(hub, case):
     rows = full_rows(3, 0)
     system = make_system(*CASES[case]).fit(rows, rows["dialect"])
-    DialectIdentifier(Model(system, [], SeenSpeakers.of(rows), {})).push_to_hub(ID)
+    DialectIdentifier(Model(system, [], SeenSpeakers.of(rows), {})).push_to_hub(
+        ID, include="vocabulary"
+    )
     loaded = DialectIdentifier.from_pretrained(ID).system
     np.testing.assert_array_equal(loaded.predict_proba(rows), system.predict_proba(rows))
 
@@ -78,7 +81,7 @@ def test_only_the_models_own_files_go_without_paths_or_speakers(
     model.save_pretrained(folder, evaluate(model, transcriptions, where=["speaker_id=High0"]))
     for name in (".env", "clip.wav", f"model-{'0' * 16}.skops"):
         (folder / name).write_text("mine")
-    assert push(folder, ID).withheld == ["speakers"]
+    assert push(folder, ID).withheld == ["speakers", "vocabulary"]
     files = hub.repos["model", ID].files
     assert len(files) == 4
     sent = b"".join(files.values()).decode("latin-1")
@@ -88,6 +91,7 @@ def test_only_the_models_own_files_go_without_paths_or_speakers(
     with pytest.raises(DialectHubError, match="author's machine"):
         DialectIdentifier.from_pretrained(ID).identify(clip)
     loaded = DialectIdentifier.from_pretrained(ID, recognizer=checkpoint)
+    model.system.drop_private_ngrams()
     assert loaded.identify(clip) == model.identify(clip)
     assert evaluate(loaded, transcriptions)["speaker_overlap"] == "unchecked"
     push(folder, ID, include=["speakers"])
@@ -97,11 +101,10 @@ def test_only_the_models_own_files_go_without_paths_or_speakers(
 
 def test_a_format_1_model_is_pushed_whole(hub):
     stored = Path(__file__).parent / "stored/v1/models/auto"
-    done = run_cli("push", stored, ID)
-    (file,) = stored.glob("*.skops")
-    assert file.name in done.stdout
-    assert hub.repos["model", ID].files[file.name] == file.read_bytes()
-    assert DialectIdentifier.from_pretrained(ID).dialects == ["dialect0", "dialect1"]
+    assert ".skops" in run_cli("push", stored, ID, "--include", "vocabulary").stdout
+    rows = pd.read_parquet(stored.parents[1] / "dataset/data")
+    old, pushed = (DialectIdentifier.from_pretrained(name).system for name in (stored, ID))
+    np.testing.assert_array_equal(pushed.predict_proba(rows), old.predict_proba(rows))
 
 
 def test_the_card_holds_what_evaluate_found_or_says_that_it_has_nothing(hub, text_model, tmp_path):

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import sparse
 
 from dialect_hub.api.explanations import Explanation, explain
-from dialect_hub.errors import DialectHubError
+from dialect_hub.errors import DialectHubError, UnknownSymbolsError
 from dialect_hub.evaluation.detection import claim_scores
-from dialect_hub.systems.base import System, has_evidence
+from dialect_hub.systems.base import System
 
 _FEWEST_PHONES = 3  # recognizers find a stray phone or two in a cough or a click
 _MOST_RUNNING_POINTS = 60
@@ -66,8 +66,13 @@ def decide(
     points = min(len(rows), _MOST_RUNNING_POINTS) if timed else 1
     stops = np.linspace(0, len(rows), points + 1)[1:].round().astype(int)
     so_far = sparse.csr_array(np.arange(len(rows)) < stops[:, None], dtype=np.float32)
-    statistics = so_far @ system.statistics(rows)
-    heard = has_evidence(statistics)
+    try:
+        statistics = so_far @ system.statistics(rows)
+    except UnknownSymbolsError as error:
+        return Identification(None, reason=f"unreadable: {error}", duration_s=duration_s)
+    heard = system.amounts(statistics) > 0
+    if not timed and not heard[-1] and rows.iloc[:, 0].str.strip("| ").any():
+        return Identification(None, reason=f"unreadable: {UnknownSymbolsError()}")
     if timed and "phones" in rows:
         counts = [len(phones.replace("|", "").split()) for phones in rows["phones"]]
         heard &= so_far @ np.array(counts) >= _FEWEST_PHONES

@@ -47,7 +47,8 @@ def push(
     dry_run
         Change nothing, and only return what would go.
     include
-        Further columns to send, such as ``sentence`` or ``audio``; or for a model ``speakers``.
+        Further columns to send, such as ``sentence`` or ``audio``; or for a model ``speakers``
+        or ``vocabulary``, the words and n-grams that only one speaker said.
     recognizer
         The Hub id of a recognizer that was used from a folder.
     credit, license
@@ -92,9 +93,11 @@ def shared_model(
         if isinstance(model, str | Path):
             folder = find_folder(model, revision)
         else:
-            model.save_pretrained(folder := Path(scratch))
+            model.save_pretrained(folder := Path(scratch, "own"))
         if (stored := read_config(folder)).get("kind") != STRESS_MODEL.name:
-            yield SharedModel.of_dialects(folder, _listed(recognizer), include)
+            yield SharedModel.of_dialects(
+                folder, Path(scratch, "public"), _listed(recognizer), include
+            )
             return
         if recognizer or include:
             raise DialectHubError("--recognizer and --include are not for a stress model.")

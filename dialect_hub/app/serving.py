@@ -76,6 +76,7 @@ def space(
     dry_run: bool = False,
     revision: str | None = None,
     recognizer: str | Sequence[str] = (),
+    include: Sequence[str] = (),
 ) -> Upload | None:
     """Write the demo as a Space into the folder ``out``, push it to the id ``push``, or both.
 
@@ -88,7 +89,7 @@ def space(
         )
     if out is not None:
         space_output(Path(out)).check()
-    with shared_model(model, revision, recognizer) as shared:
+    with shared_model(model, revision, recognizer, include) as shared:
         if any(map(is_local, shared.recognizers)):
             raise DialectHubError(
                 "The model's recognizer is a folder, which a Space does not have. "

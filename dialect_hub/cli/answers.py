@@ -116,7 +116,7 @@ def _answers(
             if isinstance(answer, Exception):
                 yield file, Identification(None, reason=f"unreadable: {answer}"), False
             else:
-                yield file, answer, True
+                yield file, answer, not (answer.reason or "").startswith("unreadable")
 
 
 def _describe_stretch(stretch: dict[str, Any]) -> str:

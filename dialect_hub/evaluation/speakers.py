@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 PSEUDONYM = "p-"
-"""With 16 hex digits after it, what ``push`` puts in place of an id that may be a name."""
+"""With 16 hex digits after it, what ``push`` puts in place of an id."""
 
 
 @dataclass(frozen=True)

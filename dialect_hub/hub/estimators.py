@@ -8,7 +8,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from dialect_hub.hub.shapes import check_system
-from dialect_hub.systems import SYSTEMS, System
+from dialect_hub.systems import SYSTEMS, NGramSystem, System
+from dialect_hub.systems.textual import TextualSystem
+
+_USUAL_UTTERANCE = {"phones": 50, "characters": 45, "words": 9}
 
 
 def pack(value: Any) -> Any:
@@ -29,21 +32,21 @@ def pack(value: Any) -> Any:
     return value
 
 
-def unpack(values: Any) -> System:
+def unpack(values: Any, format_version: int = 2) -> System:
     """The system that was packed, if its arrays fit one another."""
-    system = _unpack(values)
+    system = _unpack(values, format_version)
     if not isinstance(system, System):
         raise ValueError("it holds no system")
     check_system(system)
     return system
 
 
-def _unpack(value: Any) -> Any:
+def _unpack(value: Any, version: int) -> Any:
     if type(value) in (list, tuple):
-        return type(value)(map(_unpack, value))
+        return type(value)(_unpack(item, version) for item in value)
     if type(value) is not dict:
         return value
-    fields = {key: _unpack(item) for key, item in value.items()}
+    fields = {key: _unpack(item, version) for key, item in value.items()}
     if set(fields) != {"system", "settings", "learned"}:
         return fields
     system = SYSTEMS[fields["system"]](**fields["settings"])
@@ -51,4 +54,15 @@ def _unpack(value: Any) -> Any:
         if key.startswith("_") or not key.endswith("_"):
             raise ValueError(f"{key} is not a learned attribute")
         setattr(system, key, item)
+    if version == 1 and fields["learned"]:
+        _migrate_format_1(system)
     return system
+
+
+def _migrate_format_1(system: System) -> None:
+    """Format 1 kept neither who said an n-gram nor the size of a training example."""
+    if isinstance(system, TextualSystem):
+        system.shared_ = None
+    if isinstance(system, NGramSystem):
+        symbols = _USUAL_UTTERANCE[system.unit_] * max(system.join, 8)
+        system.example_size_ = float(symbols * len(set(system.ngrams)))

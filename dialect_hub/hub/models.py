@@ -14,7 +14,7 @@ from dialect_hub.recognizers.recognizer import Provenance
 from dialect_hub.storage.model_folders import THIS_FOLDER, Config, ModelKind
 from dialect_hub.systems import System
 
-DIALECT_MODEL = ModelKind("dialect-hub-model", 1, "dialect-hub train", render_card)
+DIALECT_MODEL = ModelKind("dialect-hub-model", 2, "dialect-hub train", render_card)
 model_output = DIALECT_MODEL.output
 
 
@@ -76,7 +76,7 @@ def load_model(name: str | Path, revision: str | None = None) -> Model:
 
 def _build(config: Config, values: Any) -> Model:
     model = Model(
-        unpack(values),
+        unpack(values, config["format_version"]),
         [Provenance(**made) for made in config["recognizers"]],
         SeenSpeakers(**config["speakers"]),
         config["rows_by_dialect"],

@@ -30,11 +30,6 @@ _SHARED = (
     *CREDIT_COLUMNS,
 )
 _NEVER = ("audio_key", "piece")  # the first is a hash of a local path
-_NEUTRAL_WORDS = (
-    "audio clip clips data dev file rec recording recordings speaker spk test train utt valid "
-    "validation flac mp3 m4a ogg opus sph wav webm"
-).split()
-_HASH = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{8,}"
 _ABSOLUTE = r"^[~\\]|(^|/)(/|[A-Za-z]:[\\/])"
 _USUAL_ROOTS = ("home", "Users", "Volumes", "content", "data", "media", "mnt", "scratch", "work")
 
@@ -72,7 +67,7 @@ def share(rows: pd.DataFrame, include: Sequence[str]) -> Shared:
         ids = kept[name]
         unsafe = _contain(ids, _ABSOLUTE)
         if name not in named:
-            unsafe |= ids.notna() & ~_are_codes(ids, rows)
+            unsafe |= ids.notna() & ~_contain(ids, rf"^{PSEUDONYM}[0-9a-f]{{16}}(#\d+)?$")
         if unsafe.any():
             stems = ids[unsafe].str.replace(r"#\d{4,}$", "", regex=True)
             pieces = ids[unsafe].str.replace(r"(?s)^.*?(#\d{4,})?$", r"\1", regex=True)
@@ -91,23 +86,6 @@ def refuse_leaks(texts: "pd.Series[str]", where: str, remedy: str) -> None:
     for pattern, what in ((token, "an access token"), (path, "a local path")):
         if _contain(texts, pattern).any():
             raise DialectHubError(f"{where} holds {what}, so nothing was pushed. {remedy}")
-
-
-def _are_codes(ids: "pd.Series[str]", rows: pd.DataFrame) -> "pd.Series[bool]":
-    """A code has only numbers, hashes, single letters, dialects and neutral words, kept apart.
-
-    A number that is one of the data's postal codes does not count.
-    """
-
-    def values(name: str) -> list[str]:
-        return list(map(re.escape, rows[name].dropna().unique())) if name in rows else []
-
-    word = "|".join([_HASH, "[a-z]", *_NEUTRAL_WORDS, *values("dialect")])
-    codes = _contain(ids, rf"(?i)^(?:(?:{word})?\PL)*(?:{word})?$")
-    if postal_codes := "|".join(values("postal_code")):
-        numbers = ids.str.replace(_HASH, " ", regex=True)
-        codes &= ~_contain(numbers, rf"(?:^|\D)(?:{postal_codes})(?:\D|$)")
-    return codes
 
 
 def _contain(texts: "pd.Series[str]", pattern: str) -> "pd.Series[bool]":

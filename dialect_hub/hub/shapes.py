@@ -63,6 +63,9 @@ def _levels(system: Any) -> list[int]:
     for level in system.levels_:
         sizes.append(_indices(level, "levels_", None, 0, sizes[-1] * symbols))
         _require((np.diff(level) > 0).all(), "levels_")
+    if system.shared_ is not None:
+        for shared, size in zip(system.shared_, sizes[1:], strict=True):
+            check_array(shared, "shared_", size, kinds="b")
     return sizes[1:]
 
 
@@ -71,6 +74,7 @@ def _ngram(system: Any, dialects: int) -> int:
     _require(min(system.ngrams) >= 1 and max(system.ngrams) == len(sizes), "ngrams")
     _require(system.classifier in CLASSIFIERS, "classifier")
     _require(isinstance(system.by_confidence_, bool), "by_confidence_")
+    _require(0 < system.example_size_ < np.inf, "example_size_")
     features = width = sum(sizes[length - 1] for length in set(system.ngrams))
     check_array(system.idf_, "idf_", width)
     if system.selected_ is not None:

@@ -9,7 +9,8 @@ from pathlib import Path
 import pandas as pd
 
 from dialect_hub.errors import DialectHubError, some
-from dialect_hub.hub.models import DIALECT_MODEL, load_model
+from dialect_hub.evaluation.speakers import SeenSpeakers
+from dialect_hub.hub.models import DIALECT_MODEL, load_model, save_model
 from dialect_hub.hub.privacy import refuse_leaks
 from dialect_hub.hub.uploads import Files
 from dialect_hub.recognizers.checkpoint import UNPUBLISHED, Checkpoint
@@ -19,6 +20,8 @@ from dialect_hub.storage.credits import distinct
 from dialect_hub.storage.model_folders import Config, ModelKind, model_file, read_config
 
 log = logging.getLogger(__name__)
+
+_MEASURED_BEFORE = "The n-grams that only one speaker said were removed after this evaluation."
 
 
 @dataclass(frozen=True)
@@ -32,20 +35,26 @@ class SharedModel:
 
     @classmethod
     def of_dialects(
-        cls, folder: Path, recognizers: Sequence[str], include: Sequence[str] = ()
+        cls, folder: Path, scratch: Path, recognizers: Sequence[str], include: Sequence[str] = ()
     ) -> "SharedModel":
         """Anyone could test a name against the speakers' hashes, so they go only if named."""
-        if unknown := set(include) - {"speakers"}:
+        if unknown := set(include) - {"speakers", "vocabulary"}:
             raise DialectHubError(
-                f"--include takes only speakers for a model, not {some(unknown)}."
+                f"--include takes only speakers and vocabulary for a model, not {some(unknown)}."
             )
-        model, stored = load_model(folder), read_config(folder)
-        named = public_names(model.provenances, recognizers)
-        config = dataclasses.replace(model, provenances=named).config() | {"file": stored["file"]}
-        withheld = ["speakers"] if model.speakers.hashes and not include else []
-        if withheld:
-            config["speakers"] = {"salt": "", "hashes": [], "complete": False}
-        return cls(DIALECT_MODEL, config, model_file(folder, stored), withheld)
+        model, withheld = load_model(folder), []
+        model = dataclasses.replace(model, provenances=public_names(model.provenances, recognizers))
+        if model.speakers.hashes and "speakers" not in include:
+            model = dataclasses.replace(model, speakers=SeenSpeakers("", [], False))
+            withheld.append("speakers")
+        if "vocabulary" not in include and (dropped := model.system.drop_private_ngrams()):
+            log.warning("%s words and n-grams of only one speaker stay behind.", f"{dropped:,}")
+            withheld.append("vocabulary")
+            if model.evaluation:
+                model.evaluation["notes"].append(_MEASURED_BEFORE)
+        save_model(model, scratch)
+        config = model.config() | {"file": read_config(scratch)["file"]}
+        return cls(DIALECT_MODEL, config, model_file(scratch, config), withheld)
 
     @property
     def title(self) -> str:

@@ -26,9 +26,8 @@ def count_batch(rows: pd.DataFrame) -> sparse.csr_array:
     for column, unit in (("phones", "phones"), ("text", "characters")):
         if column in rows:
             tokens = tokenize(rows[column], unit)
-            return count_ngrams(
-                tokens, trie.learn_keys(tokens, max(_LENGTHS), 2, False), _LENGTHS, False
-            )
+            levels, _ = trie.learn_keys(tokens, max(_LENGTHS), 2, False)
+            return count_ngrams(tokens, levels, _LENGTHS, False)
     raise DialectHubError("--adapt needs a model that reads phones or text.")
 
 

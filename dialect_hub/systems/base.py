@@ -39,6 +39,9 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     name: ClassVar[str]
     """What the command line and stored models call this system."""
 
+    score_growth: ClassVar[float] = 0.0
+    """On long speech, the scores grow as this power of its amount. A sum over symbols has 1."""
+
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Train. ``groups`` gives each row's speaker; by default X's ``speaker_id`` does."""
         rows, labels = as_rows(X), np.asarray(y)
@@ -92,6 +95,10 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def reads(self, rows: pd.DataFrame) -> list[str]:
         """The columns that this system would train on."""
         raise NotImplementedError
+
+    def drop_private_ngrams(self) -> int:
+        """Forget the words and n-grams that only one training speaker said. Returns how many."""
+        return 0
 
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
         raise NotImplementedError

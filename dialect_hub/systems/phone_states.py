@@ -19,7 +19,7 @@ from dialect_hub.systems.tokens import split_parts
 
 Packed = NDArray[Any]
 Floats = NDArray[np.float32]
-_SAMPLE_ROWS, _MOST_TOKENS = 3000, 100
+_SAMPLE_ROWS, _MOST_TOKENS = 3000, 512
 _ROWS_SOLVED_FOR = 20_000  # several passes up to here, one beyond
 _MOST_PASSES = 4
 

@@ -27,11 +27,12 @@ class PRLMSystem(TextualSystem):
         ``backoff``, or ``kneser-ney`` for interpolated Kneser-Ney.
     discount
         What is taken off each count to leave room for unseen n-grams.
-    unit, column
+    unit, column, min_speakers
         As in ``NGramSystem``.
     """
 
     name = "prlm"
+    score_growth = 1.0
 
     def __init__(
         self,
@@ -41,12 +42,14 @@ class PRLMSystem(TextualSystem):
         discount: float = 0.75,
         unit: str = "auto",
         column: str | None = None,
+        min_speakers: int = 1,
     ) -> None:
         self.order = order
         self.smoothing = smoothing
         self.discount = discount
         self.unit = unit
         self.column = column
+        self.min_speakers = min_speakers
 
     def next_symbol(self, context: Sequence[str]) -> NDArray[np.floating]:
         """Each symbol's probability after some others, of shape (len(symbols_), n_dialects)."""
@@ -64,9 +67,13 @@ class PRLMSystem(TextualSystem):
         )
         check_setting(self, "smoothing", self.smoothing in SMOOTHINGS, " or ".join(SMOOTHINGS))
         check_setting(self, "discount", 0 < self.discount < 1, "between 0 and 1")
-        tokens = self._learn_tokens(rows)
-        self.levels_ = trie.learn_keys(tokens, self.order, 1, within_words=False)
+        tokens = self._learn_ngrams(rows, speakers, self.order)
         self.table_ = estimate(tokens, labels, self.levels_, self.smoothing, self.discount)
+        if self.min_speakers > 1:
+            self.drop_private_ngrams()
+
+    def _keep_ngrams(self, kept: list[trie.Mask]) -> None:
+        self.table_ = self.table_[np.concatenate([*kept, *kept[:-1]])]
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         totals, counts = log_likelihoods(self._tokens(rows), self.levels_, self.table_)

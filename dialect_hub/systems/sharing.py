@@ -38,7 +38,7 @@ class SharedRows:
 
     def inputs(self, system: System) -> pd.DataFrame | Counted:
         """What ``fit_held_out`` needs for this system."""
-        if not isinstance(system, NGramSystem):
+        if not isinstance(system, NGramSystem) or system.min_speakers > 1:
             names = [*system.reads(self._rows), "phone_confidences", "place"]
             return self._rows[self._rows.columns.intersection(names)]
         key = self._key(system)

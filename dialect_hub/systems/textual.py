@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from dialect_hub.errors import DialectHubError
+from dialect_hub.errors import DialectHubError, UnknownSymbolsError
+from dialect_hub.systems import trie
 from dialect_hub.systems.base import System, check_setting
-from dialect_hub.systems.evidence import Evidence
-from dialect_hub.systems.joining import join_matrix
-from dialect_hub.systems.tokens import BOUNDARY_SYMBOL, Tokens, split_parts, tokenize
+from dialect_hub.systems.evidence import Evidence, owners
+from dialect_hub.systems.joining import Numbers, join_matrix
+from dialect_hub.systems.tokens import BOUNDARY, BOUNDARY_SYMBOL, Tokens, split_parts, tokenize
 
 _ENOUGH_TO_JUDGE = 50
 
@@ -23,9 +25,16 @@ class TextualSystem(System):
         ``phones``, ``characters`` or ``words``.
     symbols_ : ndarray of str
         The units seen in training.
+    shared_ : list of ndarray of bool, or None
+        For the n-grams of each length, whether several speakers said them. Models of format 1
+        do not know.
     """
 
     unit: str
+    min_speakers: int
+    symbols_: NDArray[np.str_]
+    levels_: list[trie.Keys]
+    shared_: list[trie.Mask] | None
     column: str | None
 
     def reads(self, rows: pd.DataFrame) -> list[str]:
@@ -38,13 +47,40 @@ class TextualSystem(System):
         """The recognizer's confidences, for a system that uses them."""
         return None
 
-    def _learn_tokens(self, rows: pd.DataFrame) -> Tokens:
+    def drop_private_ngrams(self) -> int:
+        if self.shared_ is None:
+            raise DialectHubError(
+                "This model is too old to tell which words only one speaker said, and those may "
+                "be names. Train it again, or send it as it is with --include vocabulary."
+            )
+        kept, words = self.shared_, len(self.symbols_) - len(self.levels_[0])
+        self._keep_ngrams(kept)
+        self.levels_, self.symbols_ = trie.prune(self.levels_, self.symbols_, kept)
+        self.shared_ = [np.ones(len(level), bool) for level in self.levels_]
+        return max(words, 0) + sum(int((~keep).sum()) for keep in kept)
+
+    def _keep_ngrams(self, kept: list[trie.Mask]) -> None:
+        """Reduce what was learned of each n-gram to these."""
+        raise NotImplementedError
+
+    def _learn_ngrams(
+        self,
+        rows: pd.DataFrame,
+        speakers: Numbers | None,
+        order: int,
+        min_count: int = 1,
+        within_words: bool = False,
+    ) -> Tokens:
         valid = self.unit in ("auto", *BOUNDARY_SYMBOL)
         check_setting(self, "unit", valid, "auto, phones, characters or words")
+        check_setting(self, "min_speakers", self.min_speakers in (1, 2), "1 or 2")
         usual = "characters" if self.columns_ == ["text"] else "phones"
         self.unit_ = usual if self.unit == "auto" else self.unit
         tokens = tokenize(rows[self.columns_[0]], self.unit_, None, self._confidences(rows))
         self.symbols_ = tokens.symbols
+        self.levels_, self.shared_ = trie.learn_keys(
+            tokens, order, min_count, within_words, speakers, self.min_speakers
+        )
         return tokens
 
     def _token_evidence(self, tokens: Tokens) -> Evidence:
@@ -60,12 +96,17 @@ class TextualSystem(System):
         return found._replace(parts=parts, offsets=offsets)
 
     def _tokens(self, rows: pd.DataFrame, traced: bool = False) -> Tokens:
-        lines = rows[self.columns_[0]]
+        """The rows in the model's symbols. A row that it cannot read has only unknown ones."""
+        lines, spelled = rows[self.columns_[0]], self.unit_ != "phones"
         tokens = tokenize(lines, self.unit_, self.symbols_, self._confidences(rows), traced)
-        unknown, known = (tokens.ids < 0).sum(), (tokens.ids > 0).sum()
-        if self.unit_ != "words" and unknown > max(known, _ENOUGH_TO_JUDGE):
-            raise DialectHubError(
-                f"{unknown / (unknown + known):.0%} of these {self.unit_} are unknown to the "
-                "model. Use the recognizer or the spelling that it was trained on."
-            )
+        unknown, known = tokens.ids < 0, tokens.ids > BOUNDARY
+        if self.unit_ != "words" and unknown.sum() > max(known.sum(), _ENOUGH_TO_JUDGE):
+            raise UnknownSymbolsError(self.unit_)
+        if self.unit_ == "characters" and (letter := np.strings.isalpha(self.symbols_)).any():
+            known &= letter[tokens.ids]
+        if spelled or unknown.any():
+            row = owners(tokens.offsets)
+            enough = 0 if self.unit_ == "words" else np.bincount(row[unknown], minlength=len(rows))
+            readable = np.bincount(row[known], minlength=len(rows)) >= np.maximum(enough, 1)
+            tokens.ids[~readable[row]] = -1
         return tokens

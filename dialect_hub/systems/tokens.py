@@ -47,12 +47,16 @@ def tokenize(
 ) -> Tokens:
     """Split into characters, or at spaces, and number the parts by ``symbols`` or a new list.
 
-    Case is kept, and composed and decomposed letters are the same. A row begins and ends with
-    one boundary, unless it has nothing else: then it is empty. ``confidences`` has a list for
-    each row, with a number for each phone. With ``traced``, ``parts`` tells which of all the
-    ``split_parts`` each token comes from.
+    Composed and decomposed letters are the same. Case counts, except that given ``symbols``, a
+    line of text in capitals is read in small letters, and a letter that is known only in the other
+    case is read in that case. A row begins and ends with one boundary, unless it has nothing else:
+    then it is empty. ``confidences`` has a list for each row, with a number for each phone. With
+    ``traced``, ``parts`` tells which of all the ``split_parts`` each token comes from.
     """
-    array = _as_array(lines)
+    array, fold_case = _as_array(lines), symbols is not None and unit != "phones"
+    capitals = pc.utf8_is_upper(array) if fold_case else None
+    if capitals and capitals.true_count and np.strings.islower(symbols).any():  # type: ignore[arg-type]
+        array = pc.if_else(capitals, pc.utf8_lower(array), array)
     if traced:  # with single spaces, each part's place follows from the lengths of those before
         array = pc.binary_join(words := split_parts(lines), pa.scalar(" ", array.type))
     codes, offsets, found = _characters(array) if unit == "characters" else _spaced(array)
@@ -60,7 +64,11 @@ def tokenize(
     if symbols is None:
         usable = {one for one in found if 0 < len(one) <= _LONGEST_SYMBOL and "\0" not in one}
         symbols = np.array([boundary, *sorted(usable - {boundary})])
-    ids = _numbers(found, symbols).take(codes)
+    numbers = _numbers(found, symbols)
+    for other_case in (str.lower, str.upper) if fold_case else ():
+        if len(unknown := np.flatnonzero(numbers < 0)):
+            numbers[unknown] = _numbers([other_case(found[n]) for n in unknown], symbols)
+    ids = numbers.take(codes)
 
     # Put a boundary at both ends of each row, then keep one of each run of boundaries.
     ends = np.repeat(offsets, 2)[1:-1]

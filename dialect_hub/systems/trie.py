@@ -15,23 +15,53 @@ from dialect_hub.systems.tokens import BOUNDARY, Tokens
 
 Keys = NDArray[np.int64]
 Codes = NDArray[Any]
+Mask = NDArray[np.bool_]
 LONGEST_NGRAM = 12
 
 
-def learn_keys(tokens: Tokens, order: int, min_count: int, within_words: bool) -> list[Keys]:
-    """The keys of the n-grams of each length up to ``order`` that occur ``min_count`` times."""
-    levels: list[Keys] = []
+def learn_keys(
+    tokens: Tokens,
+    order: int,
+    min_count: int,
+    within_words: bool,
+    speakers: NDArray[np.integer] | None = None,
+    min_speakers: int = 1,
+) -> tuple[list[Keys], list[Mask]]:
+    """The keys of the n-grams of each length up to ``order`` that occur ``min_count`` times.
+
+    Also returns which of them several speakers said. ``speakers`` numbers each row's speaker.
+    """
+    levels, shared = list[Keys](), list[Mask]()
     numbers, span = np.zeros(len(tokens.ids), np.int32), len(tokens.symbols)
+    sizes = np.diff(tokens.offsets)
+    speaker = np.repeat(np.int32(np.arange(len(sizes)) if speakers is None else speakers), sizes)
     for length in range(1, order + 1):
         codes, distinct = _encode(_keys(tokens, numbers, length, span, within_words), span)
+        one_speaker, several = np.zeros(len(distinct), np.int32), np.zeros(len(distinct), bool)
+        one_speaker[codes] = speaker
+        several[codes[one_speaker[codes] != speaker]] = True
         frequent = np.bincount(codes, minlength=len(distinct)) >= max(min_count, 1)
-        levels.append(np.sort(distinct[frequent & (distinct >= 0)]).astype(np.int64))
+        kept = np.flatnonzero(frequent & (distinct >= 0) & (several | (min_speakers < 2)))
+        kept = kept[np.argsort(distinct[kept])]
+        levels.append(distinct[kept].astype(np.int64))
+        shared.append(several[kept])
         if length < order:
-            numbers, span = (
-                _number(levels[-1], codes, distinct),
-                len(levels[-1]) * len(tokens.symbols),
-            )
-    return levels
+            numbers = _number(levels[-1], codes, distinct)
+            span = len(levels[-1]) * len(tokens.symbols)
+    return levels, shared
+
+
+def prune(
+    levels: Sequence[Keys], symbols: NDArray[np.str_], kept: Sequence[Mask]
+) -> tuple[list[Keys], NDArray[np.str_]]:
+    """Some n-grams, which include their own prefixes, and only the symbols that they use."""
+    used = np.isin(np.arange(len(symbols)), [BOUNDARY, *levels[0][kept[0]]])
+    pruned, new_prefix, new_symbol = [], np.zeros(1, np.int64), np.cumsum(used) - 1
+    for level, keep in zip(levels, kept, strict=True):
+        prefixes, last = np.divmod(level[keep], len(symbols))
+        pruned.append(new_prefix[prefixes] * used.sum() + new_symbol[last])
+        new_prefix = np.cumsum(keep) - 1
+    return pruned, np.array(symbols[used].tolist())  # as wide as the longest that is left
 
 
 def find(tokens: Tokens, levels: Sequence[Keys], within_words: bool) -> Iterator[NDArray[np.int32]]:

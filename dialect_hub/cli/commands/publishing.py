@@ -76,7 +76,7 @@ def print_upload(upload: "Upload") -> None:
         ("Removes", upload.removed),
         (f"Columns of the config {upload.config}", upload.columns),
         ("Stays behind, unless --include names it", upload.withheld),
-        ("Ids that may hold names or paths, replaced by pseudonyms", replaced),
+        ("Ids replaced by pseudonyms", replaced),
         ("Revision", [upload.revision] if upload.revision else []),
     ):
         if values:
@@ -113,6 +113,7 @@ def space(
     dry_run: DryRun = False,
     revision: options.Revision = None,
     recognizer: HubRecognizers = None,
+    include: Include = None,
 ) -> None:
     """Write or push the demo of a model as a Hugging Face Space."""
     upload = dialect_hub.space(
@@ -123,6 +124,7 @@ def space(
         dry_run=dry_run,
         revision=revision,
         recognizer=recognizer or (),
+        include=include or (),
     )
     if upload:
         print_upload(upload)

@@ -20,7 +20,7 @@ def transcription_columns(rows: pd.DataFrame) -> list[str]:
     return [*NGramSystem().reads(rows), *further]
 
 
-def choose_members(rows: pd.DataFrame) -> list[System]:
+def choose_members(rows: pd.DataFrame, min_speakers: int = 1) -> list[System]:
     """Every system that has something to add on these columns.
 
     Mixtures are left out: they need the audio again, and learn microphones most readily.
@@ -35,13 +35,14 @@ def choose_members(rows: pd.DataFrame) -> list[System]:
         if spoken.any() and rows["phone_states"][spoken].notna().all():
             members.append(PhoneStateSystem())
     for column in columns if columns or members else ["phones"]:
+        shared: dict[str, Any] = {"column": column, "min_speakers": min_speakers}
         svm = functools.partial(
-            NGramSystem, classifier="svm", idf_power=1.0, stable=True, column=column, **large
+            NGramSystem, classifier="svm", idf_power=1.0, stable=True, **shared, **large
         )
         members += [
             svm(C=0.25, join=1, ngrams=(1, 2, 3, 4, 5, 6), within_words=True),
             svm(C=0.5, join=8, ngrams=(1, 2, 3, 4)),
-            PRLMSystem(order=5, smoothing="kneser-ney", discount=0.9, column=column),
+            PRLMSystem(order=5, smoothing="kneser-ney", discount=0.9, **shared),
         ]
         if column == "text":
             members.append(svm(C=0.15, join=1, ngrams=(1, 2), unit="words"))

@@ -19,6 +19,7 @@ from dialect_hub.systems.joining import Numbers, first_rows
 from dialect_hub.systems.sharing import fit_held_out
 
 _ROWS_IN_TRAINING_AT_ONCE = 500_000
+_ENOUGH_SPEAKERS = 3  # of each dialect, to learn it from what several of them said
 
 
 class FusionSystem(System):
@@ -69,7 +70,9 @@ class FusionSystem(System):
         check_setting(self, "backend", self.backend in BACKENDS, " or ".join(BACKENDS))
         check_setting(self, "folds", self.folds >= 2, "at least 2")
         fold = make_folds(rows, self.classes_, labels, speakers, self.folds, self.seed)
-        members, rows = self.systems or choose_members(rows), rows[self.columns_]
+        voices = pd.Series(speakers).groupby(labels).nunique().min()
+        members = self.systems or choose_members(rows, 2 if voices >= _ENOUGH_SPEAKERS else 1)
+        rows = rows[self.columns_]
         parts = held_out_parts(fold, labels, speakers)
 
         def work(task: tuple[System, Part | None]) -> Any:
@@ -110,9 +113,7 @@ class FusionSystem(System):
         offsets = next((one for one in found if one.offsets[-1] > len(rows)), found[0]).offsets
         amount = self.members_[0].amounts(added(self.members_[0].statistics(rows)))
         lines = [np.vstack([one.spread(offsets).parts, one.bias, 0 * one.bias]) for one in found]
-        fused = apply_backend(
-            self.backend, self.backend_, np.stack(lines, axis=1), amount.repeat(offsets[-1] + 2)
-        )
+        fused = self._apply_backend(np.stack(lines, axis=1), amount.repeat(offsets[-1] + 2))
         return Evidence(fused[:-2] - fused[-1], offsets, fused[-2], all(one.exact for one in found))
 
     def amounts(self, statistics: Statistics) -> Scores:
@@ -132,7 +133,22 @@ class FusionSystem(System):
     def _fuse(self, parts: Sequence[Statistics]) -> Scores:
         scores = [member.scores(part) for member, part in zip(self.members_, parts, strict=True)]
         amounts = self.members_[0].amounts(parts[0])
-        return apply_backend(self.backend, self.backend_, np.stack(scores, axis=1), amounts)
+        return self._apply_backend(np.stack(scores, axis=1), amounts)
+
+    def _apply_backend(self, scores: Scores, amounts: Scores) -> Scores:
+        """Speech longer than any that the back end learned from counts as the longest of that."""
+        longest = max(np.expm1(self.backend_["knots"][-1]), 1)
+        growth = [member.score_growth for member in self.members_]
+        shares = (longest / np.maximum(amounts, longest))[:, None] ** growth
+        return apply_backend(
+            self.backend, self.backend_, scores * shares[:, :, None], np.minimum(amounts, longest)
+        )
+
+    def drop_private_ngrams(self) -> int:
+        dropped = sum(member.drop_private_ngrams() for member in self.members_)
+        blank = pd.DataFrame(dict.fromkeys(self.columns_, pd.Series([None], dtype=object)))
+        self.widths_ = [member.statistics(blank).shape[1] for member in self.members_]
+        return dropped
 
 
 def members_of(system: System) -> list[System]:

@@ -16,6 +16,8 @@ from dialect_hub.systems.gmm.frames import Frames
 from dialect_hub.systems.gmm.mixture import Floats, Mixture, adapt_means, expect, powers
 from dialect_hub.systems.joining import Numbers
 
+_MOST_FRAMES_COUNTED = 6000  # after a minute of speech, more of one voice makes no answer surer
+
 
 class GMMSystem(AcousticSystem):
     """A diagonal Gaussian mixture for each dialect.
@@ -125,9 +127,13 @@ class GMMSystem(AcousticSystem):
 
     def _evidence(self, rows: pd.DataFrame) -> Evidence:
         totals = self._statistics(rows).toarray()
-        return Evidence.of_rows(totals[:, 1:] / np.sqrt(max(totals[:, 0].sum(), 1)))
+        return Evidence.of_rows(totals[:, 1:] * _scale(totals[:, 0].sum()))
 
     def _scores(self, statistics: Statistics) -> Scores:
-        # Frames are far from independent: the plain sum would make every answer certain.
         totals = statistics.toarray()
-        return totals[:, 1:] / np.sqrt(np.maximum(totals[:, :1], 1))
+        return totals[:, 1:] * _scale(totals[:, :1])
+
+
+def _scale(frames: Any) -> Any:
+    """Frames are far from independent: their plain sum would make every answer certain."""
+    return np.sqrt(np.minimum(frames, _MOST_FRAMES_COUNTED)) / np.maximum(frames, 1)

@@ -20,6 +20,7 @@ class GMMTokenSystem(AcousticSystem):
     """
 
     name = "gmm-prlm"
+    score_growth = 1.0
 
     def __init__(
         self,

@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.utils.class_weight import compute_sample_weight
 
@@ -165,6 +166,18 @@ def averaged(machines: Iterable[Arrays], count: int) -> Arrays:
     for machine in machines:
         mean = {name: mean.get(name, 0) + values / count for name, values in machine.items()}
     return mean
+
+
+def keep_features(classifier: str, arrays: Arrays, kept: NDArray[np.bool_]) -> Arrays:
+    """The classifier as it would act on vectors that lack all but these features."""
+    if classifier in LINEAR:
+        return arrays | {"weights": arrays["weights"][kept]}
+    if classifier != "rbf-svm":
+        return trees.keep_features(arrays, kept)
+    raise DialectHubError(
+        "An rbf-svm holds its training examples, from which what a speaker said can be pieced "
+        "together. Use another classifier, or send it as it is with --include vocabulary."
+    )
 
 
 def score(classifier: str, arrays: Arrays, vectors: sparse.csr_array) -> Scores:

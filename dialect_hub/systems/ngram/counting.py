@@ -85,6 +85,26 @@ def stability(counts: sparse.csr_array, speakers: Numbers, labels: Numbers) -> N
     return np.sqrt(ratio + 1e-6, dtype=np.float32)
 
 
+def scale_down(counts: sparse.csr_array, size: float) -> sparse.csr_array:
+    """Scale each row whose counts add up to more than ``size``, so that they add up to that.
+
+    In a whole interview every n-gram is frequent. Their logarithms would all be alike, and the
+    many rare n-grams would outweigh the common ones, as they never did in training.
+    """
+    shares = (size / np.maximum(counts.sum(axis=1), size)).astype(np.float32)
+    values = counts.data * np.repeat(shares, np.diff(counts.indptr))
+    return sparse.csr_array((values, counts.indices, counts.indptr), counts.shape)
+
+
+def round_randomly(counts: sparse.csr_array, seed: int) -> sparse.csr_array:
+    """Whole counts with the same expected values. No row's rounding depends on another row."""
+    offsets = np.random.default_rng(seed).random(counts.shape[1], np.float32)
+    sample = counts.copy()
+    sample.data = np.floor(sample.data + offsets[sample.indices])
+    sample.eliminate_zeros()
+    return sample
+
+
 def weigh(
     counts: sparse.csr_array, idf: NDArray[np.float32], sublinear: bool, unit_length: bool
 ) -> sparse.csr_array:

@@ -19,17 +19,28 @@ from dialect_hub.systems.joining import (
     training_joins,
 )
 from dialect_hub.systems.ngram.attribution import occlude, share_out
-from dialect_hub.systems.ngram.classifiers import CLASSIFIERS, LINEAR, Task, averaged, score
+from dialect_hub.systems.ngram.classifiers import (
+    CLASSIFIERS,
+    LINEAR,
+    Task,
+    averaged,
+    keep_features,
+    score,
+)
 from dialect_hub.systems.ngram.counting import (
     MOST_AT_ONCE,
     add_repeats,
     count_ngrams,
     inverse_document_frequency,
+    round_randomly,
+    scale_down,
     stability,
     weigh,
 )
 from dialect_hub.systems.textual import TextualSystem
 from dialect_hub.systems.tokens import Tokens
+
+_LONG_EXAMPLES, _SAMPLES = 3, 16
 
 
 class NGramSystem(TextualSystem):
@@ -62,7 +73,8 @@ class NGramSystem(TextualSystem):
     stable
         Also weigh n-grams by how much more they vary between dialects than between speakers.
     sublinear
-        Use 1 + log(count).
+        Use 1 + log(count). The counts of speech that is longer than a training example are first
+        scaled down to that length.
     within_words
         Count only n-grams with no word boundary inside.
     min_count
@@ -77,6 +89,8 @@ class NGramSystem(TextualSystem):
         ``phones``, ``characters``, ``words``, or ``auto`` to follow the column.
     column
         The column to read, if not ``phones`` or ``text``.
+    min_speakers
+        With 2, n-grams that only one speaker said are not learned, so ``push`` has none to remove.
 
     Examples
     --------
@@ -110,6 +124,7 @@ class NGramSystem(TextualSystem):
         intercept: bool = False,
         unit: str = "auto",
         column: str | None = None,
+        min_speakers: int = 1,
     ) -> None:
         self.ngrams = ngrams
         self.classifier = classifier
@@ -131,6 +146,7 @@ class NGramSystem(TextualSystem):
         self.intercept = intercept
         self.unit = unit
         self.column = column
+        self.min_speakers = min_speakers
 
     def vocabulary(self) -> list[tuple[str, ...]]:
         """The n-gram of each column of the statistics."""
@@ -159,17 +175,19 @@ class NGramSystem(TextualSystem):
             check_setting(self, name, getattr(self, name) >= 0, "at least 0")
 
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
-        self.fit_counts(self.learn_counts(rows), labels, speakers)
+        self.fit_counts(self.learn_counts(rows, speakers), labels, speakers)
+        if self.min_speakers > 1 and self.classifier != "rbf-svm":
+            self.drop_private_ngrams()
 
-    def learn_counts(self, rows: pd.DataFrame) -> Statistics:
+    def learn_counts(self, rows: pd.DataFrame, speakers: Numbers | None = None) -> Statistics:
         """The first half of training: learn the vocabulary, and count it as ``count_ngrams``."""
         self.check_settings()
         self.columns_ = self.reads(rows)
         self.by_confidence_ = (
             self.confidence and self.columns_ == ["phones"] and "phone_confidences" in rows
         )
-        tokens = self._learn_tokens(rows)
-        self.levels_ = trie.learn_keys(tokens, max(self.ngrams), self.min_count, self.within_words)
+        order = max(self.ngrams)
+        tokens = self._learn_ngrams(rows, speakers, order, self.min_count, self.within_words)
         return stacked(in_blocks(lambda block: self._count(tokens.of(block)), len(rows)))
 
     def fit_counts(self, counts: Statistics, labels: Numbers, speakers: Numbers) -> None:
@@ -183,6 +201,8 @@ class NGramSystem(TextualSystem):
                 "The transcriptions are too short for these n-grams. Use shorter ones."
             )
         labels, speakers = labels[first_rows(join)], speakers[first_rows(join)]
+        sizes = counts.sum(axis=1).astype(float)
+        self.example_size_ = float(sizes @ sizes / sizes.sum())
         self.idf_ = inverse_document_frequency(counts) ** (self.idf_power if self.tfidf else 0)
         if self.stable:
             self.idf_ *= stability(counts, speakers, labels)
@@ -212,12 +232,21 @@ class NGramSystem(TextualSystem):
     def _count(self, tokens: Tokens, by_token: bool = False) -> Statistics:
         return count_ngrams(tokens, self.levels_, self.ngrams, self.within_words, by_token)
 
+    def _keep_ngrams(self, kept: list[trie.Mask]) -> None:
+        keep = features = np.concatenate([kept[length - 1] for length in sorted(set(self.ngrams))])
+        if self.selected_ is not None:
+            features = keep[self.selected_]
+            self.selected_ = (np.cumsum(keep) - 1)[self.selected_[features]]
+        self.classifier_ = keep_features(self.classifier, self.classifier_, features)
+        self.idf_ = self.idf_[keep]
+
     def _vectors(self, counts: Statistics) -> Statistics:
-        if self.selected_ is None:
-            return weigh(counts, self.idf_, self.sublinear, self.normalize)
-        return weigh(
-            counts[:, self.selected_], self.idf_[self.selected_], self.sublinear, self.normalize
-        )
+        if self.sublinear:
+            counts = scale_down(counts, self.example_size_)
+        idf = self.idf_
+        if self.selected_ is not None:
+            counts, idf = counts[:, self.selected_], idf[self.selected_]
+        return weigh(counts, idf, self.sublinear, self.normalize)
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         return add_repeats(self._count(self._tokens(rows)))
@@ -243,4 +272,15 @@ class NGramSystem(TextualSystem):
         return statistics.sum(axis=1)
 
     def _scores(self, statistics: Statistics) -> Scores:
-        return score(self.classifier, self.classifier_, self._vectors(statistics))
+        def classify(counts: Statistics) -> Scores:
+            return score(self.classifier, self.classifier_, self._vectors(counts))
+
+        scores = classify(statistics)
+        # Trees and kernels go by which n-grams are absent, and long speech lacks hardly any.
+        if self.classifier not in LINEAR:
+            long = np.flatnonzero(self.amounts(statistics) > _LONG_EXAMPLES * self.example_size_)
+            if len(long):
+                counts = scale_down(statistics[long], self.example_size_)
+                samples = (round_randomly(counts, seed) for seed in range(_SAMPLES))
+                scores[long] = sum(map(classify, samples)) / _SAMPLES
+        return scores

@@ -79,6 +79,15 @@ def _flatten(trees: list[tuple[Any, ...]]) -> Arrays:
     }
 
 
+def keep_features(trees: Arrays, kept: NDArray[np.bool_]) -> Arrays:
+    """A node that asks for any other feature sends every row the way of an absent n-gram."""
+    lost = (trees["left"] >= 0) & ~kept[trees["feature"]]
+    branch = np.where(trees["absent_left"], trees["left"], trees["right"])
+    feature = np.maximum(np.cumsum(kept, dtype=np.int32) - 1, 0)[trees["feature"]]
+    branches = {side: np.where(lost, branch, trees[side]) for side in ("left", "right")}
+    return trees | branches | {"feature": np.where(lost, 0, feature)}
+
+
 def add_leaves(trees: Arrays, vectors: sparse.csr_array) -> NDArray[np.floating]:
     """Send every row down every tree, and add up the leaves."""
     left, right, roots = trees["left"], trees["right"], trees["roots"]

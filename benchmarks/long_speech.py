@@ -1,0 +1,74 @@
+"""Accuracy and calibration on a whole speaker, beside those on 20 of the speaker's rows.
+
+Each speaker counts alike at both amounts. ``accents/`` and ``vietnamese/`` have about five rows a
+speaker, so there the smaller amount is one row. Sets without speaker ids have no whole speakers.
+"""
+
+import numpy as np
+import pandas as pd
+from common import archimob, arguments, transcribed
+
+from dialect_hub import SpeakerFolds
+from dialect_hub.api.acoustics import with_cepstra
+from dialect_hub.corpora.schema import Reading
+from dialect_hub.evaluation.trials import run_trials
+from dialect_hub.systems import make_system
+
+ON_TEXT = "auto,ngram,prlm,thesis,thesis-naive-bayes,thesis-logistic,thesis-svm,forest"
+ON_AUDIO = "auto,ngram,prlm,thesis,phone-states,gmm,gmm-prlm"
+
+
+def speaker_means(rows, name, splits, join):
+    """For each speaker, the accuracy and the confidence at ``join`` rows and on all of them."""
+    truth, parts = pd.factorize(rows["dialect"], sort=True)[0], []
+    settings = {"classifier": name, "options.n_estimators": 100} if name == "forest" else {}
+    for train, test in splits:
+        system = make_system("ngram" if settings else name, settings)
+        system.fit(rows.iloc[train], truth[train])
+        levels, means = run_trials(system, rows.iloc[test], truth[test], [join]), []
+        for trials in (levels[str(join)], levels["speaker"]):
+            right = trials.probabilities.argmax(axis=1) == trials.truth
+            table = pd.DataFrame({"right": right, "sure": trials.probabilities.max(axis=1)})
+            means.append(table.groupby(trials.speakers).mean())
+        parts.append(pd.concat(means, axis=1, join="inner").to_numpy())
+    return np.vstack(parts)
+
+
+def compare(means):
+    """Both amounts' accuracy and gap to their confidence, and the 95% interval of each change."""
+
+    def figures(sample):
+        right, sure, all_right, all_sure = sample.mean(axis=0)
+        return right, all_right, abs(sure - right), abs(all_sure - all_right)
+
+    draws = np.random.default_rng(0).integers(len(means), size=(2000, len(means)))
+    found, resampled = figures(means), np.array([figures(means[draw]) for draw in draws])
+    low, high = np.percentile(resampled[:, 1::2] - resampled[:, ::2], [2.5, 97.5], axis=0)
+    return " | ".join(
+        f"{found[2 * n]:.2f} | {found[2 * n + 1]:.2f} ({low[n]:+.2f} to {high[n]:+.2f})"
+        for n in range(2)
+    )
+
+
+def main():
+    args = arguments(__doc__, sets="archimob,norwegian,accents,vietnamese", systems="")
+    print("| Set | System | Accuracy | Whole speaker | Confidence gap | Whole speaker |")
+    for corpus in args.sets.split(","):
+        if corpus == "norwegian":
+            parts = [
+                pd.read_parquet(args.data / corpus / f"{n}.parquet") for n in ("train", "test")
+            ]
+            rows = pd.concat(parts, ignore_index=True)
+            splits = [np.split(np.arange(len(rows)), [len(parts[0])])]
+        else:
+            rows = archimob(args) if corpus == "archimob" else transcribed(args, corpus)
+            splits = list(SpeakerFolds(3).split(rows, rows["dialect"]))
+        spoken = "audio" in rows
+        rows = with_cepstra(rows, Reading()) if spoken else rows
+        for name in (args.systems or (ON_AUDIO if spoken else ON_TEXT)).split(","):
+            means = speaker_means(rows, name, splits, 1 if spoken else 20)
+            print(f"| {corpus} | `{name}` | {compare(means)} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()
