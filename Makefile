@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test install pins
+.PHONY: demo test test-wheel install pins
 
 demo: $(READY)
 	$(BIN)/dialect-hub demo
@@ -13,6 +13,9 @@ test: $(READY)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/pytest -rfEs
+
+test-wheel:
+	.ci/wheel
 
 install: $(READY)
 
