@@ -6,17 +6,16 @@ float32, from the transcriptions that transcription_cpu.py leaves in the work fo
 
 import numpy as np
 import pandas as pd
-from common import arguments, timed, transcribed
+from common import arguments, timed, transcribed, with_cepstra
 from sklearn.metrics import f1_score
 
 import dialect_hub
-from dialect_hub.api.acoustics import with_cepstra
-from dialect_hub.api.inputs import beside, with_speech
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.evaluation.detection import calibration_error, detection_figures
 from dialect_hub.evaluation.trials import run_trials
+from dialect_hub.features.frontend import drop_empty
 from dialect_hub.systems import make_system
-from dialect_hub.systems.catalogue import in_parallel
+from dialect_hub.systems.catalogue import fuse_recognizers
 
 EVERY_SYSTEM = [
     *("auto", "thesis", "ngram", "thesis-naive-bayes", "thesis-logistic", "thesis-svm"),
@@ -46,8 +45,8 @@ def text(data):
 
 def cross_validate(rows, system, settings=None, label=""):
     """Pool the four folds' decisions, and print a table row."""
-    estimator = in_parallel(make_system(system, settings), rows)
-    rows = with_speech(rows, estimator.reads(rows), Reading())
+    estimator = fuse_recognizers(make_system(system, settings), rows)
+    rows = drop_empty(Corpus(rows), estimator.reads(rows)).rows
     truth, pooled, seconds = pd.factorize(rows["dialect"], sort=True)[0], [], 0
     for fold in sorted(rows["fold"].unique()):
         test = (rows["fold"] == fold).to_numpy()
@@ -81,7 +80,7 @@ def main():
     )
     if "accents" in parts:
         chosen = args.systems.split(",") if args.systems else EVERY_SYSTEM
-        rows = with_cepstra(rows, Reading()) if "gmm" in str(chosen) else rows
+        rows = with_cepstra(rows) if "gmm" in str(chosen) else rows
         for system in chosen:
             cross_validate(rows, *([system] if isinstance(system, str) else system))
     if "parallel" in parts:
@@ -89,7 +88,9 @@ def main():
         cross_validate(sphinx, "prlm", label=" on pocketsphinx")
         for system in ("prlm", "ngram"):
             cross_validate(
-                beside(rows, sphinx, "phones_2", Reading()), system, label=" in parallel"
+                Corpus(rows).join_on_id(Corpus(sphinx), {"phones": "phones_2"}).rows,
+                system,
+                label=" in parallel",
             )
     if "precision" in parts:
         reference = pd.read_parquet(args.work / "accents-float32.parquet")

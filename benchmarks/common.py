@@ -104,12 +104,19 @@ def random_checkpoint(folder, shape):
 def transcribed(args, corpus="accents", recognizer="english"):
     """A set's rows, transcribed into the work folder unless they are there already."""
     import dialect_hub
-    from dialect_hub.corpora.schema import Reading
-    from dialect_hub.corpora.sources import read_rows
+    from dialect_hub.corpora.corpus import Corpus
 
     folder = args.work / (corpus if recognizer == "english" else f"{corpus}-{recognizer}")
     dialect_hub.transcribe(args.data / corpus, folder, recognizer, device="cpu")
-    return read_rows(folder, Reading())
+    return Corpus.read(folder).rows
+
+
+def with_cepstra(rows):
+    """Transcribed rows, each with its cepstra."""
+    from dialect_hub.corpora.corpus import Corpus
+    from dialect_hub.features.frontend import Frontend
+
+    return Frontend(["phones", "cepstra"], {}).add_to(Corpus(rows))[0].rows
 
 
 def archimob(args):

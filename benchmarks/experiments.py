@@ -10,9 +10,9 @@ from sklearn.metrics import f1_score
 from speed import joined, plain_pipeline
 
 import dialect_hub
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import ReadOptions
 from dialect_hub.corpora.sources import read_rows
-from dialect_hub.experiments.splits import RATIOS, name_splits
+from dialect_hub.evaluation.sweeps.splits import RATIOS, name_splits
 
 PLAIN_LENGTHS = (1, 8, 20)
 
@@ -31,7 +31,7 @@ def grid(args):
 
 def plain(args, ours):
     """The same rows, and the same 40 scores for each training length."""
-    rows = read_rows(args.data / "norwegian", Reading())
+    rows = read_rows(args.data / "norwegian", ReadOptions())
     parts = dict(iter(rows.groupby(name_splits(rows, "given", RATIOS).to_numpy())))
     table = pd.read_csv(args.work / "grid/results.csv").set_index(["train_join", "test_join"])
     joining, tests = timed(

@@ -6,11 +6,9 @@ speaker, so there the smaller amount is one row. Sets without speaker ids have n
 
 import numpy as np
 import pandas as pd
-from common import archimob, arguments, transcribed
+from common import archimob, arguments, transcribed, with_cepstra
 
 from dialect_hub import SpeakerFolds
-from dialect_hub.api.acoustics import with_cepstra
-from dialect_hub.corpora.schema import Reading
 from dialect_hub.evaluation.trials import run_trials
 from dialect_hub.systems import make_system
 
@@ -64,7 +62,7 @@ def main():
             rows = archimob(args) if corpus == "archimob" else transcribed(args, corpus)
             splits = list(SpeakerFolds(3).split(rows, rows["dialect"]))
         spoken = "audio" in rows
-        rows = with_cepstra(rows, Reading()) if spoken else rows
+        rows = with_cepstra(rows) if spoken else rows
         for name in (args.systems or (ON_AUDIO if spoken else ON_TEXT)).split(","):
             means = speaker_means(rows, name, splits, 1 if spoken else 20)
             print(f"| {corpus} | `{name}` | {compare(means)} |", flush=True)

@@ -12,13 +12,13 @@ from common import arguments, measure, transcribed
 
 from dialect_hub import Recognizer, states
 from dialect_hub.audio import cut, decode
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import ReadOptions
 from dialect_hub.corpora.sources import read_rows
 from dialect_hub.corpora.store import dataset_output, to_arrow, write_dataset
 
 
 def packing(rows):
-    network, pooled, own = Recognizer("english", device="cpu").network, {}, 0
+    network, pooled, own = Recognizer("english", device="cpu").backend.network, {}, 0
     pieces = (piece.samples for path in rows["audio"].unique() for piece in cut(decode(path)))
     start = time.process_time()
     for number, frames in network.run(enumerate(pieces)):
@@ -39,7 +39,7 @@ def packing(rows):
 
 def repeat(source, folder, count):
     """The same rows over and over under new ids: good for time and memory, not for accuracy."""
-    rows = read_rows(source, Reading())[
+    rows = read_rows(source, ReadOptions())[
         ["speaker_id", "dialect", "phones", "phone_states"]
     ].dropna()
 

@@ -15,8 +15,8 @@ from common import measure, timed
 from sklearn.model_selection import StratifiedGroupKFold
 
 from dialect_hub import Preparation
-from dialect_hub.api.preparation import arrange
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import DropLog
+from dialect_hub.workflows.prepare import arrange
 
 REGIONS = np.array(
     ["Basel", "Bern", "Graubünden", "Innerschweiz", "Ostschweiz", "Wallis", "Zürich"]
@@ -64,7 +64,7 @@ def worst_gap(dialects, parts, targets):
 
 def run(scale):
     rows, options = metadata(scale), Preparation(max_rows=30_000 * scale, folds=5)
-    seconds, (kept, _) = timed(lambda: arrange(rows, Reading(), options))
+    seconds, (kept, _) = timed(lambda: arrange(rows, DropLog(), options))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     largest = rows["speaker_id"].value_counts().iloc[0]
     print(f"{len(rows):,} rows (largest speaker {largest:,}): {seconds:.2f} s, {peak:.2f} GB")
@@ -76,7 +76,7 @@ def run(scale):
     )
     for seed in range(3):
         kept, _ = arrange(
-            metadata(1, seed), Reading(), Preparation(max_rows=30_000, folds=5, seed=seed)
+            metadata(1, seed), DropLog(), Preparation(max_rows=30_000, folds=5, seed=seed)
         )
         inner = kept[kept["split"] != "test"]
         tenths, folds = (

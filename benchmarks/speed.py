@@ -7,9 +7,10 @@ import pandas as pd
 from common import arguments, timed
 from sklearn.metrics import f1_score
 
+from dialect_hub.corpora.speakers import group_numbers
 from dialect_hub.systems import PRLMSystem, make_system
 from dialect_hub.systems.gmm.mixture import Mixture, expect, maximize
-from dialect_hub.systems.joining import chunk_numbers, first_rows, group_numbers, join_matrix
+from dialect_hub.systems.joining import chunk_numbers, first_rows, join_matrix
 
 
 def joined(rows, size, keep_rest=False):

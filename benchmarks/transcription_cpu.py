@@ -68,11 +68,11 @@ def main():
         name: run_ours(name, checkpoint, args.data / "accents", count, args.work)
         for name, (checkpoint, count) in cases.items()
     }
-    from dialect_hub.corpora.schema import Reading
+    from dialect_hub.corpora.schema import ReadOptions
     from dialect_hub.corpora.sources import read_rows
 
     for name, (checkpoint, _) in cases.items():
-        rows = read_rows(args.work / name, Reading())
+        rows = read_rows(args.work / name, ReadOptions())
         plain, reference = plain_loop(checkpoint, rows)
         kept = reference.drop(columns="phone_times_s")
         kept.to_parquet(args.work / f"{name}-float32.parquet")

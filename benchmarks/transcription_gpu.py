@@ -51,7 +51,8 @@ def corpus_run(recognizer, clips, count, work):
     import av
     import pandas as pd
 
-    from dialect_hub.recognizers.run import transcribe_rows
+    from dialect_hub.features import Phones
+    from dialect_hub.features.runner import write_features
 
     paths = [work / f"{n}.flac" for n in range(count)]
     for path, clip in zip(paths, clips, strict=False):
@@ -63,7 +64,7 @@ def corpus_run(recognizer, clips, count, work):
     for n in range(len(clips), count):
         paths[n].hardlink_to(paths[n % len(clips)])
     rows = pd.DataFrame({"id": [path.name for path in paths], "audio": list(map(str, paths))})
-    seconds, _ = timed(lambda: transcribe_rows(rows, work / "out", recognizer))
+    seconds, _ = timed(lambda: write_features(rows, work / "out", Phones(network=recognizer)))
     audio = sum(len(clips[n % len(clips)]) for n in range(count)) / 16_000
     print(f"  corpus run, {count} FLAC files at 44.1 kHz: {audio / seconds:.0f}x", flush=True)
 

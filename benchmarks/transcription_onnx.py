@@ -19,7 +19,7 @@ from transformers import AutoModelForCTC, AutoProcessor
 
 from dialect_hub import Recognizer
 from dialect_hub.audio import cut, decode
-from dialect_hub.cores import own_cores
+from dialect_hub.parallel import available_cores
 
 COMPARED_PIECES = 60
 
@@ -63,12 +63,12 @@ def compare(name, checkpoint, pieces, work):
             return timed(lambda: list(results))
 
     recognizer = Recognizer(checkpoint, device="cpu")
-    list(recognizer.transcribe(enumerate(pieces[: own_cores()])))
+    list(recognizer.transcribe(enumerate(pieces[: available_cores()])))
     seconds, found = timed(lambda: dict(recognizer.transcribe(enumerate(pieces))))
     runs = {
         "ours": (seconds, [found[n].phones for n in range(len(pieces))]),
-        "stock, all cores on a piece": stock(1, own_cores()),
-        "stock, a stream a core": stock(own_cores(), 1),
+        "stock, all cores on a piece": stock(1, available_cores()),
+        "stock, a stream a core": stock(available_cores(), 1),
     }
     with torch.inference_mode():
         reference = [phones(model(torch.tensor(x)).logits) for x in inputs[:COMPARED_PIECES]]

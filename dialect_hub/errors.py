@@ -7,6 +7,10 @@ class DialectHubError(Exception):
     """Bad input or a bad setting. The message names the cause and the remedy."""
 
 
+class InputError(DialectHubError, ValueError):
+    """An estimator was given data of a kind that it does not take."""
+
+
 class AudioError(DialectHubError):
     """One recording cannot be decoded. A corpus run lists it and goes on."""
 
@@ -24,7 +28,7 @@ class UnknownSymbolsError(DialectHubError):
         )
 
 
-def some(values: Iterable[object], limit: int = 8) -> str:
+def quoted(values: Iterable[object], limit: int = 8) -> str:
     """Quote the first few values for a message, and count the rest."""
     items = [repr(str(value)) for value in values]
     rest = f" and {len(items) - limit:,} more" if len(items) > limit else ""

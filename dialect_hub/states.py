@@ -63,10 +63,10 @@ def pack(states: PhoneStates) -> bytes | None:
     return _SIZES.pack(*states.means.shape, len(text)) + text + body
 
 
-def unpack(packed: bytes) -> PhoneStates:
+def unpack(packed: bytes | pa.Buffer) -> PhoneStates:
     """Read the stored form."""
     try:
-        return _unpack(packed)
+        return _unpack(bytes(packed))
     except (struct.error, OSError, ValueError, pa.ArrowException) as error:
         raise DialectHubError(
             f"A row's phone states are damaged ({error}). Transcribe into a new folder."

@@ -12,9 +12,9 @@ import logging
 from pathlib import Path
 
 import dialect_hub
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import ReadOptions
 from dialect_hub.corpora.sources import read_rows
-from dialect_hub.experiments.results import best_rows
+from dialect_hub.evaluation.sweeps.results import best_rows
 
 LOGISTIC, BAYES, SVM = "thesis-logistic", "thesis-naive-bayes", "thesis-svm"
 FOREST, XGBOOST = "thesis-forest", "thesis-xgboost"
@@ -76,7 +76,7 @@ def main():
     logging.basicConfig(format="%(message)s")
     logging.getLogger("dialect_hub").setLevel(logging.INFO)
 
-    rows = read_rows(args.data[0], Reading())
+    rows = read_rows(args.data[0], ReadOptions())
     speaker = rows["speaker_id"] if "speaker_id" in rows else rows["id"]
     typical = int(speaker.value_counts().quantile(0.1))
     longest = min(args.longest_join, typical)

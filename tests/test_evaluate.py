@@ -82,7 +82,7 @@ def test_dropped_rows_are_counted_and_labels_are_matched_loosely(model):
 def test_train_and_evaluate_take_their_own_splits():
     data = pd.concat([phone_rows().assign(split="Train"), TEST[:150].assign(split="test")])
     model = train(data, system="ngram")
-    assert sum(model.model.rows_by_dialect.values()) == 180
+    assert sum(model.rows_by_dialect.values()) == 180
     assert evaluate(model, data)["rows"] == 150
 
 

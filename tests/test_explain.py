@@ -10,7 +10,7 @@ from test_systems import CASES, full_rows
 
 import dialect_hub
 from dialect_hub.systems import make_system
-from dialect_hub.systems.base import added
+from dialect_hub.systems.base import sum_rows
 
 NOT_LINEAR = {"rbf-svm", "forest", "xgboost"}
 
@@ -26,7 +26,7 @@ def test_contributions_add_up_to_the_score_of_a_linear_system(case):
             random.uniform(0.3, 1, len(p.split())) for p in table["phones"]
         ]
     system = make_system(*CASES[case]).fit(train, train["dialect"])
-    evidence, scores = system.evidence(rows), system.scores(added(system.statistics(rows)))[0]
+    evidence, scores = system.evidence(rows), system.scores(sum_rows(system.statistics(rows)))[0]
     assert evidence.exact == (case not in NOT_LINEAR)
     assert evidence.parts.shape == (evidence.offsets[-1], 3)
     if evidence.exact:

@@ -14,10 +14,10 @@ from builders import free_port, phone_rows, run_cli, speech, transcribe_on_cpu, 
 
 import dialect_hub
 from dialect_hub import DialectHubError
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import ReadOptions
 from dialect_hub.corpora.sources import read_rows
-from dialect_hub.experiments.held_out import Bench
-from dialect_hub.experiments.results import read_results
+from dialect_hub.evaluation.cross_validation import CrossValidator
+from dialect_hub.evaluation.sweeps.results import read_results
 from dialect_hub.systems import PRLMSystem
 
 # Runs a command again and again, each time in a fork that is killed at a later rename. It waits
@@ -25,7 +25,7 @@ from dialect_hub.systems import PRLMSystem
 KILLER = """
 import itertools, os, signal, sys
 from dialect_hub.cli import main
-import dialect_hub.api.preparation, dialect_hub.api.sweeping, dialect_hub.api.training
+import dialect_hub.workflows.prepare, dialect_hub.workflows.sweep, dialect_hub.workflows.train
 for survived in itertools.count():
     if not (child := os.fork()):
         os.dup2(2, 1)
@@ -40,7 +40,7 @@ for survived in itertools.count():
 """
 # The command that writes `out`, and how many dialects a reader finds there
 WRITERS = {
-    "prepare": ("prepare rows.csv", lambda out: read_rows(out, Reading())["dialect"].nunique()),
+    "prepare": ("prepare rows.csv", lambda out: read_rows(out, ReadOptions())["dialect"].nunique()),
     "train": (
         "train rows.csv --system prlm",
         lambda out: len(dialect_hub.DialectIdentifier.from_pretrained(out).dialects),
@@ -107,7 +107,7 @@ def test_a_run_resumes_after_one_of_two_processes_dies(
         "MASTER_ADDR": "127.0.0.1",
         "MASTER_PORT": str(free_port()),
     }
-    dying = "import os, dialect_hub.recognizers.run.corpus as c; c._work = lambda *_: os._exit(9);"
+    dying = "import os, dialect_hub.features.runner as c; c._Run._compute = lambda *_: os._exit(9);"
     arguments = transcribe_on_cpu(corpus, tmp_path, checkpoint)
     processes = [
         subprocess.Popen(
@@ -126,7 +126,7 @@ def test_a_run_resumes_after_one_of_two_processes_dies(
     said, _ = (process.communicate(timeout=120)[1] for process in processes)
     assert "Another process of this run has stopped" in said and "Traceback" not in said
     assert "18 of 36 clips are done already" in run_cli(*arguments).stderr
-    resumed, whole = (read_rows(folder, Reading()) for folder in (tmp_path, transcriptions))
+    resumed, whole = (read_rows(folder, ReadOptions()) for folder in (tmp_path, transcriptions))
     pd.testing.assert_frame_equal(resumed[["id", "phones"]], whole[["id", "phones"]])
 
 
@@ -135,9 +135,9 @@ def test_a_worker_that_dies_is_a_message():
         def fit(self, *_):
             os._exit(9)
 
-    bench = Bench(phone_rows(), jobs=2)
+    validator = CrossValidator(phone_rows(), jobs=2)
     with pytest.raises(DialectHubError, match="fewer --jobs"):
-        bench.cross_validate([Dying()], bench.folds(2, 0), [1])
+        validator.cross_validate([Dying()], validator.folds(2, 0), [1])
 
 
 def test_a_cache_that_cannot_be_written_costs_only_time(corpus, checkpoint, tmp_path):

@@ -124,6 +124,7 @@ def test_each_system_goes_through_train_evaluate_and_identify(
 
 
 def test_parallel_prlm_fuses_a_ctc_recognizer_and_pocketsphinx(transcriptions, corpus, tmp_path):
+    pytest.importorskip("pocketsphinx", reason="it has no wheel for this Python")
     second = transcribe(corpus, tmp_path / "sphinx", "pocketsphinx")["train"]
     assert {"|", "AH"} & set(" ".join(second["phones"]).split())
     run_cli(
@@ -157,7 +158,7 @@ def test_several_recognizers_straight_from_audio(corpus, checkpoint, tmp_path):
         corpus, system="ngram", recognizer=[checkpoint, tiny_checkpoint(tmp_path, "english")]
     )
     assert [member.columns_ for member in model.system.members_] == [["phones"], ["phones_2"]]
-    assert len({made.recognizer_digest for made in model.model.provenances}) == 2
+    assert len({made.recognizer_digest for made in model.provenances.values()}) == 2
 
 
 def test_running_results_unsure_and_verify(transcriptions, tmp_path):

@@ -8,15 +8,15 @@ from builders import speech
 
 from dialect_hub import DialectHubError
 from dialect_hub.audio import decode
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import ReadOptions
 from dialect_hub.corpora.sources import read_rows
 
 
 def read(path, **options):
-    rows = read_rows(path, reading := Reading(**options))
+    rows = read_rows(path, reading := ReadOptions(**options))
     assert rows["id"].is_unique
     assert all(map(os.path.exists, rows["audio"]))
-    return rows, dict(reading.left_out)
+    return rows, dict(reading.drop_log)
 
 
 def test_stt4sg_takes_the_balanced_set_unless_another_is_named(tmp_path):

@@ -7,7 +7,7 @@ from test_systems import CASES, full_rows
 
 from dialect_hub import evaluate, train
 from dialect_hub.systems import make_system
-from dialect_hub.systems.base import added
+from dialect_hub.systems.base import sum_rows
 
 
 def interviews(speakers, rows, first, seed):
@@ -33,7 +33,7 @@ def test_the_rare_words_of_a_whole_interview_do_not_outweigh_the_common_ones():
 def test_ever_more_of_the_same_speech_settles_on_one_answer(case):
     rows = full_rows(3, 0)
     system = make_system(*CASES[case]).fit(rows, rows["dialect"])
-    said = added(system.statistics(full_rows(3, 1)[:8]))
+    said = sum_rows(system.statistics(full_rows(3, 1)[:8]))
     long, longer = (system.scores(said * times)[0] for times in (500, 50_000))
     np.testing.assert_allclose(longer - longer.mean(), long - long.mean(), rtol=0.02, atol=0.02)
     assert long.argmax() == 0

@@ -1,4 +1,3 @@
-import io
 import json
 import os
 import pickle
@@ -14,8 +13,8 @@ from huggingface_hub import ModelCard
 from sklearn.linear_model import LogisticRegression
 
 from dialect_hub import DialectHubError, DialectIdentifier, train
-from dialect_hub.hub.estimators import unpack
 from dialect_hub.storage import folders, values
+from dialect_hub.systems.serialization import unpack
 
 STORED = Path(__file__).parent / "stored"
 
@@ -114,14 +113,15 @@ def test_a_small_file_cannot_unpack_to_a_large_one(tmp_path, monkeypatch):
         values.load_values(tmp_path / "thrice")
 
 
-def test_one_part_of_a_file_cannot_stand_for_another(tmp_path):
-    with zipfile.ZipFile(io.BytesIO(skops.io.dumps([[1], [2]]))) as archive:
-        schema = json.loads(archive.read("schema.json"))
-    schema["content"][1]["__id__"] = schema["content"][0]["__id__"]
-    with zipfile.ZipFile(tmp_path / "file", "w") as archive:
-        archive.writestr("schema.json", json.dumps(schema))
-    with pytest.raises(ValueError, match="refer to one another"):
-        values.load_values(tmp_path / "file")
+def test_values_are_read_as_skops_itself_reads_them(tmp_path):
+    stored = {
+        "a": [1, 2.5, None, True, "ü"],
+        3: (np.arange(6).reshape(2, 3).T, np.array(["x"])),
+        "4": {},
+    }
+    values.dump_values(stored, tmp_path / "file")
+    np.testing.assert_equal(values.load_values(tmp_path / "file"), stored)
+    np.testing.assert_equal(skops.io.load(tmp_path / "file"), stored)
 
 
 @pytest.mark.parametrize(
@@ -147,15 +147,15 @@ def test_damaged_missing_and_newer_models_are_refused(folder):
 
 @pytest.mark.parametrize("renames", [0, 1])
 def test_a_failed_save_leaves_the_old_model(folder, monkeypatch, renames):
-    settle, allowed = folders.settle, iter(range(renames))
+    replace_atomically, allowed = folders.replace_atomically, iter(range(renames))
 
     def full_disk(*paths):
         if next(allowed, None) is None:
             raise OSError("No space left on device")
-        settle(*paths)
+        replace_atomically(*paths)
 
     with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
-        patch.setattr(folders, "settle", full_disk)
+        patch.setattr(folders, "replace_atomically", full_disk)
         train(phone_rows(2), folder, "ngram")
     assert len(DialectIdentifier.from_pretrained(folder).dialects) == 3
     train(phone_rows(2), folder, "ngram")

@@ -9,16 +9,14 @@ import shipped
 from builders import phone_rows, run_cli, run_recipe
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.model_selection import cross_val_score
 
-from dialect_hub import DialectHubError, DialectIdentifier, SpeakerFolds, prepare, transcribe
+from dialect_hub import DialectHubError, DialectIdentifier, prepare, transcribe
 from dialect_hub.corpora.balancing import cap_dialects
+from dialect_hub.corpora.partition import partition
 from dialect_hub.corpora.regions import rescue
 from dialect_hub.corpora.regions.codes import clean_codes
 from dialect_hub.corpora.regions.geonames import read_places
-from dialect_hub.corpora.schema import Reading
-from dialect_hub.partition import partition
-from dialect_hub.systems import NGramSystem
+from dialect_hub.corpora.schema import DropLog
 
 PLACES = [
     ("3000", "BE", 46.95, 7.45),
@@ -131,7 +129,7 @@ def test_the_cap_takes_from_the_largest_speakers_first(sizes, limit):
     expected = list(sizes)
     while sum(expected) > limit:
         expected[expected.index(max(expected))] -= 1
-    kept = np.bincount(cap_dialects(rows, limit, Reading())["speaker_id"], minlength=len(sizes))
+    kept = np.bincount(cap_dialects(rows, limit, DropLog())["speaker_id"], minlength=len(sizes))
     assert sorted(kept) == sorted(expected)
 
 
@@ -164,11 +162,6 @@ def test_parts_are_within_a_point_and_follow_the_seed(shares):
     assert (pd.crosstab(dialects, parts, normalize="index") - shares).abs().max().max() < 0.01
     assert (parts == partition(dialects, speakers, shares)).all()
     assert (parts != partition(dialects, speakers, shares, seed=1)).mean() > 0.15
-
-
-def test_speaker_folds_work_in_scikit_learn():
-    rows = phone_rows()
-    assert cross_val_score(NGramSystem(), rows, rows["dialect"], cv=SpeakerFolds(3)).min() > 0.6
 
 
 def test_places_and_speakers_both_stay_in_one_split_and_one_fold(tmp_path):

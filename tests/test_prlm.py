@@ -10,6 +10,8 @@ from nltk.lm import KneserNeyInterpolated
 from nltk.util import everygrams
 
 from dialect_hub.systems import PRLMSystem
+from dialect_hub.systems.language_models import log_likelihoods
+from dialect_hub.systems.tokens import Tokens
 
 LINES = st.lists(
     st.lists(st.sampled_from("abc"), min_size=1, max_size=8).map(" ".join), min_size=2, max_size=8
@@ -20,6 +22,18 @@ def padded(line):
     return ["|", *line.split(), "|"]
 
 
+def next_symbol(system, context):
+    """Each symbol's probability after some others, from the likelihoods of the longer rows."""
+    symbols = system.symbols_.tolist()
+    known = [-1] + [symbols.index(symbol) if symbol in symbols else -1 for symbol in context]
+    rows = [known, *([*known, symbol] for symbol in range(len(symbols)))]
+    tokens = Tokens(
+        np.int32(np.concatenate(rows)), np.cumsum([0, *map(len, rows)]), system.symbols_
+    )
+    totals = log_likelihoods(tokens, system.levels_, system.table_)[0]
+    return np.exp(totals[1:] - totals[0])
+
+
 @given(
     LINES,
     st.integers(1, 4),
@@ -28,7 +42,7 @@ def padded(line):
 )
 def test_distributions_sum_to_one_after_any_context(lines, order, smoothing, context):
     system = PRLMSystem(order=order, smoothing=smoothing).fit(lines, np.arange(len(lines)) % 2)
-    probabilities = system.next_symbol(context)
+    probabilities = next_symbol(system, context)
     assert (probabilities > 0).all()
     np.testing.assert_allclose(probabilities.sum(axis=0), 1, rtol=1e-5)
 
@@ -72,4 +86,4 @@ def test_backoff_equals_the_textbook_recursion(lines):
 
     for context in itertools.product(symbols, repeat=2):
         expected = [probability(symbol, context) for symbol in symbols]
-        np.testing.assert_allclose(system.next_symbol(context)[:, 0], expected, rtol=1e-4)
+        np.testing.assert_allclose(next_symbol(system, context)[:, 0], expected, rtol=1e-4)

@@ -17,9 +17,9 @@ from test_push_models import files_of
 
 from dialect_hub import DialectIdentifier, push, train
 from dialect_hub.cli.commands import app
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import ReadOptions
 from dialect_hub.corpora.sources import read_rows
-from dialect_hub.hub.privacy import share
+from dialect_hub.hub.privacy import anonymize
 from dialect_hub.recognizers.checkpoint import SHORT_NAMES
 
 ROOT = Path(__file__).parents[1]
@@ -65,7 +65,7 @@ def test_a_round_trip_by_the_manual_gives_equal_rows_and_probabilities(
     )
     assert done.returncode == 0, done.stderr
     rows, probabilities = json.loads(done.stdout.splitlines()[-1])
-    local = share(read_rows("phones", Reading()), []).rows[list(rows[0])]
+    local = anonymize(read_rows("phones", ReadOptions()), []).rows[list(rows[0])]
     assert rows == [
         {name: list(value) if name.startswith("phone_") else value for name, value in row.items()}
         for row in local.to_dict("records")

@@ -18,9 +18,9 @@ from stand_in_hub import TOKEN, Refusal
 
 from dialect_hub import DialectHubError, prepare, push, train, transcribe
 from dialect_hub.audio import decode
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import ReadOptions
 from dialect_hub.corpora.sources import read_rows
-from dialect_hub.hub.privacy import share
+from dialect_hub.hub.privacy import anonymize
 from dialect_hub.recognizers.checkpoint import SHORT_NAMES
 
 ID = "lab/phones"
@@ -75,14 +75,14 @@ def test_commands_read_a_hub_dataset_by_config_and_revision(hub):
     push(transcribed(seed=1), ID, include="id")
     push(transcribed("english", 2), ID, include="id")
     for name, seed in ((f"{ID}@{old}", 0), (ID, 1), (f"{ID}:english", 2)):
-        rows = read_rows(name, Reading()).sort_values("id")
+        rows = read_rows(name, ReadOptions()).sort_values("id")
         assert rows["phones"].tolist() == transcribed(seed=seed)["phones"].tolist()
         assert rows["id"].iloc[7] == "007"
-    model = train(f"{ID}@{old}:multipa", system="ngram").model
-    assert model.provenances[0].recognizer == SHORT_NAMES["multipa"]
+    model = train(f"{ID}@{old}:multipa", system="ngram")
+    assert model.provenances["phones"].recognizer == SHORT_NAMES["multipa"]
     assert model.training["credits"] == [{"credit": "A corpus", "license": "CC BY 4.0"}]
     with pytest.raises(DialectHubError, match="multipa"):
-        read_rows(f"{ID}:dutch", Reading())
+        read_rows(f"{ID}:dutch", ReadOptions())
 
 
 def test_a_newer_dataset_is_neither_read_nor_changed(hub):
@@ -90,7 +90,7 @@ def test_a_newer_dataset_is_neither_read_nor_changed(hub):
     repo = hub.repos["dataset", ID]
     card = repo.files["README.md"].replace(b"format_version: 1", b"format_version: 2")
     repo.commit(repo.files | {"README.md": card, "dialect_hub.json": b'{"format_version": 2}'})
-    for work in (lambda: read_rows(ID, Reading()), lambda: push(transcribed(), ID)):
+    for work in (lambda: read_rows(ID, ReadOptions()), lambda: push(transcribed(), ID)):
         with pytest.raises(DialectHubError, match="Upgrade dialect-hub"):
             work()
 
@@ -137,17 +137,17 @@ def test_nothing_private_leaves_by_default(hub, checkpoint, tmp_path):
 )
 def test_every_id_gets_a_pseudonym_unless_its_column_is_named(speaker):
     rows = pd.DataFrame({"id": [speaker], "speaker_id": speaker, "phones": "a"})
-    assert share(rows, []).rows[["id", "speaker_id"]].stack().str.fullmatch(r"p-\w{16}").all()
-    assert share(rows, ["speaker_id"]).rows["speaker_id"].item() == speaker
+    assert anonymize(rows, []).rows[["id", "speaker_id"]].stack().str.fullmatch(r"p-\w{16}").all()
+    assert anonymize(rows, ["speaker_id"]).rows["speaker_id"].item() == speaker
 
 
 @given(st.lists(st.text(min_size=1), min_size=1, max_size=8))
 def test_pseudonyms_keep_speakers_apart_and_agree_between_pushes(speakers):
     rows = pd.DataFrame({"speaker_id": speakers, "phones": "a"}, dtype="str")
-    public = share(rows, []).rows["speaker_id"]
+    public = anonymize(rows, []).rows["speaker_id"]
     assert pd.factorize(public)[0].tolist() == pd.factorize(rows["speaker_id"])[0].tolist()
-    assert share(rows[-1:], []).rows["speaker_id"].item() == public.iloc[-1]
-    assert share(rows.assign(speaker_id=public), []).replaced == {}
+    assert anonymize(rows[-1:], []).rows["speaker_id"].item() == public.iloc[-1]
+    assert anonymize(rows.assign(speaker_id=public), []).replaced == {}
 
 
 @pytest.mark.parametrize("note", ["see /home/anna/a.wav", r"C:\Users\anna", f"token {TOKEN}"])
@@ -168,7 +168,7 @@ def test_named_audio_is_each_rows_own_stretch(hub, tmp_path):
         push(rows, ID)
     push(rows, ID, include=["audio"])
     assert "Annemarie" not in everything_sent(hub)
-    fetched = read_rows(ID, Reading())
+    fetched = read_rows(ID, ReadOptions())
     assert not {"start_s", "channel"} & set(fetched)
     for path, start in zip(fetched["audio"], (32_000, 0), strict=True):
         heard = np.concatenate(list(decode(path)))

@@ -16,10 +16,8 @@ from stand_in_hub import Refusal
 from test_systems import CASES, full_rows
 
 from dialect_hub import DialectHubError, DialectIdentifier, evaluate, push, train
-from dialect_hub.evaluation.speakers import SeenSpeakers
-from dialect_hub.hub.models import Model
+from dialect_hub.hub import lookup
 from dialect_hub.recognizers.checkpoint import Checkpoint
-from dialect_hub.storage import model_folders
 from dialect_hub.systems import make_system
 
 ID = "lab/dialects"
@@ -42,9 +40,7 @@ def card_of(hub):
 def test_every_system_comes_back_with_the_same_probabilities(hub, case):
     rows = full_rows(3, 0)
     system = make_system(*CASES[case]).fit(rows, rows["dialect"])
-    DialectIdentifier(Model(system, [], SeenSpeakers.of(rows), {})).push_to_hub(
-        ID, include="vocabulary"
-    )
+    DialectIdentifier(system).push_to_hub(ID, include="vocabulary")
     loaded = DialectIdentifier.from_pretrained(ID).system
     np.testing.assert_array_equal(loaded.predict_proba(rows), system.predict_proba(rows))
 
@@ -85,7 +81,7 @@ def test_only_the_models_own_files_go_without_paths_or_speakers(
     files = hub.repos["model", ID].files
     assert len(files) == 4
     sent = b"".join(files.values()).decode("latin-1")
-    for secret in ("mine", "High0", str(tmp_path.parent), *model.model.speakers.hashes):
+    for secret in ("mine", "High0", str(tmp_path.parent), *model.training_set.hashes):
         assert secret not in sent
     clip = corpus / "clips/Low-0-0.wav"
     with pytest.raises(DialectHubError, match="author's machine"):
@@ -144,7 +140,7 @@ def test_what_is_missing_or_too_large_on_the_hub_is_refused(hub, text_model, mon
         DialectIdentifier.from_pretrained(ID)
     push(text_model, ID)
     with monkeypatch.context() as patch, pytest.raises(DialectHubError, match="is over"):
-        patch.setattr(model_folders, "MAX_UNPACKED_BYTES", 100)
+        patch.setattr(lookup, "MAX_UNPACKED_BYTES", 100)
         DialectIdentifier.from_pretrained(ID)
     assert not [path for method, path, _ in hub.requests if method == "GET" and ".skops" in path]
     repo = hub.repos["model", ID]

@@ -51,7 +51,9 @@ def test_float32_equals_plain_transformers_whatever_the_batch_holds(folders, kin
 
 @pytest.mark.parametrize("kind", ["multipa", "english"])
 def test_batched_hidden_states_are_the_middle_layers(folders, kind):
-    network = Recognizer(folders[kind], precision="float32", device="cpu", batch_s=9).network
+    network = Recognizer(
+        folders[kind], precision="float32", device="cpu", batch_s=9
+    ).backend.network
     for n, frames in network.run(enumerate(CLIPS)):
         expected = middle_states(plain_output(folders[kind], CLIPS[n]))
         np.testing.assert_allclose(frames.hidden, expected, atol=1e-3)
@@ -62,7 +64,7 @@ def test_int8_is_the_cpu_default_and_follows_float32(folders, kind):
     recognizer = Recognizer(folders[kind], device="cpu")
     assert recognizer.precision == "int8"
     agree = []
-    for n, frames in recognizer.network.run(enumerate(CLIPS)):
+    for n, frames in recognizer.backend.network.run(enumerate(CLIPS)):
         output = plain_output(folders[kind], CLIPS[n])
         expected = middle_states(output)
         assert np.linalg.norm(frames.hidden - expected) < 0.06 * np.linalg.norm(expected)
@@ -177,5 +179,5 @@ def test_a_phoneme_network_with_the_usual_blank_keeps_its_words_and_digest(folde
     model.lm_head.bias.data[[0, -1]] += torch.tensor([-2, 2])
     model.save_pretrained(tmp_path)
     recognizer = Recognizer(tmp_path, precision="float32", device="cpu")
-    assert recognizer.network.vocabulary.blank == model.config.pad_token_id
+    assert recognizer.backend.network.vocabulary.blank == model.config.pad_token_id
     assert recognizer.checkpoint.digest == _digest(tmp_path)

@@ -88,7 +88,7 @@ def test_suspects_go_through_a_file_into_train(made, rows, tmp_path):
     made.save_suspects(listed := tmp_path / "suspects.csv")
     assert "'=odd,'=Zürich" in listed.read_text("utf-8")
     for leave_out in (listed, made.suspects):
-        model = dialect_hub.train(rows, system="ngram", leave_out=leave_out).model
+        model = dialect_hub.train(rows, system="ngram", leave_out=leave_out)
         assert model.speakers.among(["=odd", "d1-s1"]) == ["d1-s1"]
     with pytest.raises(DialectHubError, match="exists"):
         made.save_suspects(listed)

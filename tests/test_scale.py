@@ -23,8 +23,8 @@ def test_blocks_and_threads_change_no_answer(monkeypatch, name, settings):
     test.loc[7, ["phones", "phone_states"]] = "", None
     whole = probabilities(name, settings, train, test)
     for module in (base, blocks):
-        monkeypatch.setattr(module, "ROWS_IN_A_BLOCK", 7)
-    monkeypatch.setattr(counting, "MOST_AT_ONCE", 500)
+        monkeypatch.setattr(module, "BLOCK_ROWS", 7)
+    monkeypatch.setattr(counting, "MAX_BLOCK_COUNTS", 500)
     np.testing.assert_allclose(probabilities(name, settings, train, test), whole, atol=2e-3)
 
 
@@ -43,7 +43,7 @@ def test_a_sharded_svm_is_the_mean_of_its_shards(monkeypatch):
 
     labels = rows["dialect"].factorize()[0]
     plain = np.mean([weights(rows.iloc[part]) for part in shard_rows(labels, 2)], axis=0)
-    monkeypatch.setattr(system, "MOST_AT_ONCE", 1000)
+    monkeypatch.setattr(system, "MAX_BLOCK_COUNTS", 1000)
     np.testing.assert_allclose(weights(rows), plain, atol=1e-4)
 
 

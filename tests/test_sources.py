@@ -18,11 +18,12 @@ from hypothesis import strategies as st
 
 from dialect_hub import DialectHubError, prepare, transcribe
 from dialect_hub.corpora import archives
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.partition import partition
 from dialect_hub.corpora.paths import relocate
-from dialect_hub.corpora.schema import Reading
-from dialect_hub.corpora.sources import read_rows, select
+from dialect_hub.corpora.schema import ReadOptions
+from dialect_hub.corpora.sources import read_rows
 from dialect_hub.corpora.store import open_stored
-from dialect_hub.partition import partition
 
 CHILE = "Chileno: Chile, Cuyo"
 
@@ -34,7 +35,7 @@ def touch(folder, *names):
 
 
 def read(source, *columns):
-    rows = read_rows(source, Reading())
+    rows = read_rows(source, ReadOptions())
     assert all(map(os.path.exists, rows["audio"]))
     return sorted(rows[list(columns)].agg(" ".join, axis=1))
 
@@ -89,7 +90,7 @@ def test_common_voice_spontaneous_speech(tmp_path):
     header = "client_id audio_file duration_ms transcription accents split"
     shipped.tsv(tmp_path / "ss-corpus-es.tsv", header, lines)
     assert read(tmp_path, "speaker_id", "dialect") == [f"s0 {CHILE}", "s1 México"]
-    assert "text" not in read_rows(tmp_path / "ss-corpus-es.tsv", Reading())
+    assert "text" not in read_rows(tmp_path / "ss-corpus-es.tsv", ReadOptions())
 
 
 def test_callfriend_as_wav(tmp_path):
@@ -100,9 +101,13 @@ def test_callfriend_as_wav(tmp_path):
 
 def test_where_takes_commas_and_whole_numbers():
     rows = pd.DataFrame({"dialect": [CHILE, "México", "Cuyo"], "fold": ["0.0", "0", "00"]})
-    assert list(select(rows, [f"dialect={CHILE},México"]).index) == [0, 1]
-    assert list(select(rows, [f"dialect!={CHILE}"]).index) == [1, 2]
-    assert list(select(rows, ["fold=0"]).index) == list(select(rows, ["fold=0.0"]).index) == [0, 1]
+    assert list(Corpus(rows).select([f"dialect={CHILE},México"]).rows.index) == [0, 1]
+    assert list(Corpus(rows).select([f"dialect!={CHILE}"]).rows.index) == [1, 2]
+    assert (
+        list(Corpus(rows).select(["fold=0"]).rows.index)
+        == list(Corpus(rows).select(["fold=0.0"]).rows.index)
+        == [0, 1]
+    )
 
 
 def test_a_speaker_has_one_spelling_and_two_labels_are_named(tmp_path, caplog):
@@ -135,7 +140,7 @@ def test_the_audio_root_finds_windows_paths(tmp_path, old):
     expected = [str(tmp_path / "new" / name / "a.wav") for name in ("bern", "chur")]
     assert list(relocate(paths, [tmp_path / "new"])) == expected
     paths.to_frame("file").to_csv(tmp_path / "t.csv")
-    rows = read_rows(tmp_path / "t.csv", Reading(audio_roots=[tmp_path / "new"]))
+    rows = read_rows(tmp_path / "t.csv", ReadOptions(audio_roots=[tmp_path / "new"]))
     assert list(rows["audio"]) == expected
 
 
@@ -208,7 +213,7 @@ def test_an_audio_folder_with_configs(hub):
 
 def test_a_transcription_is_not_replaced(transcriptions, corpus, checkpoint, tmp_path):
     out = shutil.copytree(transcriptions, tmp_path / "phones")
-    part = read_rows(out, Reading())[:20]
+    part = read_rows(out, ReadOptions())[:20]
     for work in (
         lambda: prepare(corpus, out),
         lambda: prepare(part, out, split="none"),
@@ -216,7 +221,7 @@ def test_a_transcription_is_not_replaced(transcriptions, corpus, checkpoint, tmp
     ):
         with pytest.raises(DialectHubError, match="would be lost"):
             work()
-    assert len(read_rows(out, Reading())) == 36
+    assert len(read_rows(out, ReadOptions())) == 36
     for _ in range(2):
         assert (
             len(prepare(open_stored(out), tmp_path / "ready", max_rows=9, split="none")["train"])
@@ -233,4 +238,4 @@ def test_no_source_inside_the_output_replaces_it(checkpoint, tmp_path):
             prepare(source, out, split="none")
         with pytest.raises(DialectHubError, match="is also the source"):
             transcribe(source, out, checkpoint)
-    assert len(read_rows(out, Reading())) == 180
+    assert len(read_rows(out, ReadOptions())) == 180

@@ -1,13 +1,10 @@
 """The Space: what it holds, where it may go, and that it starts from its own files."""
 
 import contextlib
-import io
 import os
 import subprocess
-import sys
 import sysconfig
 import venv
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -18,7 +15,6 @@ from test_push_models import files_of
 
 import dialect_hub
 from dialect_hub import DialectHubError, push, space, train
-from dialect_hub.app.wheel import WHEEL_NAME, build_wheel
 from dialect_hub.stress import StressMarker
 
 ID = "lab/demo"
@@ -39,7 +35,13 @@ def started(folder, scratch):
             (packages / entry.name).symlink_to(entry)
     options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": ""}, "text": True}
     python = scratch / "bin/python"
-    absent = subprocess.run([python, "-c", "import dialect_hub"], capture_output=True, **options)
+    absent = subprocess.run(
+        [python, "-c", "import dialect_hub"],
+        capture_output=True,
+        cwd=scratch,
+        text=True,
+        env=options["env"],
+    )
     assert "ModuleNotFoundError" in absent.stderr
     with subprocess.Popen([python, "app.py"], stdout=subprocess.PIPE, **options) as process:
         try:
@@ -57,8 +59,8 @@ def test_a_pushed_space_starts_from_its_own_files(hub, text_model, tmp_path):
     card = SpaceCard(repo.files["README.md"].decode()).data
     assert f"gradio=={card.sdk_version}\n" in repo.files["requirements.txt"].decode()
     assert b"torch" not in repo.files["requirements.txt"]
-    (tmp_path / "space/model").mkdir(parents=True)
     for name, content in repo.files.items():
+        (tmp_path / "space" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "space" / name).write_bytes(content)
     with started(tmp_path / "space", tmp_path / "venv") as app, visitor(app) as client:
         answer = client.predict("a a t e a", api_name="/identify_transcription")
@@ -81,16 +83,13 @@ def test_a_stress_model_is_pushed_served_and_made_a_space(hub, tmp_path):
     assert marker.analyze(text)[0].marked in table
 
 
-def test_the_wheel_holds_the_whole_package_and_pip_installs_it(tmp_path):
-    (tmp_path / WHEEL_NAME).write_bytes(wheel := build_wheel())
-    install = ["-m", "pip", "install", "--no-deps", "--no-index", "--no-compile", "--target", "in"]
-    subprocess.run([sys.executable, *install, WHEEL_NAME], cwd=tmp_path, check=True)
+def test_a_space_holds_the_whole_package_and_no_path_of_this_machine(text_model, tmp_path):
+    space(text_model, tmp_path)
     package = Path(dialect_hub.__file__).parent
     for file in package.rglob("[!.]*.*"):
-        if file.suffix != ".pyc":
-            assert (tmp_path / "in/dialect_hub" / file.relative_to(package)).is_file()
-    with zipfile.ZipFile(io.BytesIO(wheel)) as archive:
-        assert not any(str(package).encode() in archive.read(name) for name in archive.namelist())
+        if file.suffix not in (".pyc", ".typed"):
+            content = (tmp_path / "dialect_hub" / file.relative_to(package)).read_bytes()
+            assert content == file.read_bytes() and str(package).encode() not in content
 
 
 def test_a_space_folder_is_replaced_but_another_folder_is_not(text_model, tmp_path):
@@ -98,7 +97,7 @@ def test_a_space_folder_is_replaced_but_another_folder_is_not(text_model, tmp_pa
     space(train(phone_rows(2), system="prlm"), tmp_path / "space")
     assert len(list(tmp_path.glob("space/model/*.skops"))) == 1
     loaded = dialect_hub.DialectIdentifier.from_pretrained(tmp_path / "space/model")
-    assert (len(loaded.dialects), loaded.model.speakers.hashes) == (2, [])
+    assert (len(loaded.dialects), loaded.training_set.hashes) == (2, [])
     with pytest.raises(DialectHubError, match="is not a dialect-hub space"):
         space(text_model, tmp_path)
     with pytest.raises(DialectHubError, match="--out DIR, or --push"):

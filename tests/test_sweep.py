@@ -9,13 +9,13 @@ import time
 
 import pandas as pd
 import pytest
-from builders import command, phone_rows, run_cli, run_recipe
+from builders import audio_corpus, command, phone_rows, run_cli, run_recipe
 
 import dialect_hub
 from dialect_hub import DialectHubError
-from dialect_hub.experiments.plan import plan_runs, read_config
-from dialect_hub.experiments.results import MEASURES, best_rows, read_results
-from dialect_hub.experiments.splits import RATIOS, name_splits
+from dialect_hub.evaluation.sweeps.plan import plan_runs, read_config
+from dialect_hub.evaluation.sweeps.results import MEASURES, best_rows, read_results
+from dialect_hub.evaluation.sweeps.splits import RATIOS, name_splits
 
 GRID = {"system": "thesis", "ngrams": [1, "1+2"], "train_join": "1-2", "test_join": [1, 5, 50]}
 
@@ -75,9 +75,11 @@ def test_every_axis_and_mixed_systems(tmp_path):
     assert first == second
 
 
-def test_a_corpus_goes_through_the_named_recognizer(tmp_path, corpus, checkpoint):
+def test_a_corpus_goes_through_the_named_recognizer(tmp_path, checkpoint):
+    # Short clips lie so near the boundary that the CPU's rounding decides their answer.
+    corpus = audio_corpus(tmp_path / "corpus", seconds=8)
     config = {"recognizer": str(checkpoint), "system": "phone-states", "test_join": "recording"}
-    table = sweep(tmp_path, data=corpus, **config)
+    table = sweep(tmp_path / "out", data=corpus, **config)
     assert table[["recognizer", "test_macro_f1"]].values.tolist() == [[checkpoint.name, 1]]
 
 

@@ -8,12 +8,13 @@ from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 from dialect_hub import DialectHubError, states
-from dialect_hub.hub.estimators import pack, unpack
+from dialect_hub.corpora.speakers import group_numbers
 from dialect_hub.storage.values import dump_values, load_values
 from dialect_hub.systems import PRESETS, SYSTEMS, make_system
 from dialect_hub.systems.base import has_evidence
-from dialect_hub.systems.joining import first_rows, group_numbers, join_matrix
+from dialect_hub.systems.joining import first_rows, join_matrix
 from dialect_hub.systems.ngram.classifiers import CLASSIFIERS
+from dialect_hub.systems.serialization import pack, unpack
 
 SMALL = {"components": 4}
 CASES = {
@@ -64,7 +65,9 @@ def fitted(request):
 
 
 def test_every_system_is_a_case():
-    assert {make_system(*case).name for case in CASES.values()} == set(SYSTEMS)
+    assert {make_system(*case).name for case in CASES.values()} == {
+        name for name, kind in SYSTEMS.items() if kind.__module__.startswith("dialect_hub")
+    }
 
 
 def test_probabilities_sum_to_one_and_joining_helps(fitted):
@@ -99,7 +102,7 @@ def test_saving_and_loading_change_no_probability(fitted, tmp_path):
     system, _, test = fitted
     dump_values(pack(system), tmp_path / "model.skops")
     np.testing.assert_array_equal(
-        unpack(load_values(tmp_path / "model.skops")).predict_proba(test),
+        unpack(load_values(tmp_path / "model.skops"), 2).predict_proba(test),
         system.predict_proba(test),
     )
 

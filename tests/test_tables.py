@@ -11,8 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dialect_hub import DialectHubError
-from dialect_hub.corpora.schema import Reading
-from dialect_hub.corpora.sources import read_rows, select
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.schema import ReadOptions
+from dialect_hub.corpora.sources import read_rows
 
 ROWS = [["007", "Zürich", "tS a S"], ["NA", "nan", 'u" t['], ["b", "Zürich", "a"]]
 HEADER = ["speaker_id", "dialect", "phones"]
@@ -21,7 +22,7 @@ CLEAN = "".join(",".join(row) + "\n" for row in [HEADER, *ROWS])
 
 def read(tmp_path, content, name="table.csv", **options):
     (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return read_rows(tmp_path / name, Reading(**options))
+    return read_rows(tmp_path / name, ReadOptions(**options))
 
 
 VARIANTS = {
@@ -61,13 +62,13 @@ def test_other_formats_give_the_same_rows(tmp_path):
         tmp_path / "t.jsonl", orient="records", lines=True
     )
     for name in ("t.xlsx", "t.parquet", "t.jsonl"):
-        assert read_rows(tmp_path / name, Reading())[HEADER].to_numpy().tolist() == ROWS
+        assert read_rows(tmp_path / name, ReadOptions())[HEADER].to_numpy().tolist() == ROWS
 
 
 def test_a_merged_cell_labels_all_its_rows(tmp_path):
     table = pd.DataFrame({"dialect": ["Bern", "Bern", "Chur"], "speaker": [1, 2, 3], "text": "a"})
     table.set_index(["dialect", "speaker"]).to_excel(tmp_path / "t.xlsx", merge_cells=True)
-    rows = read_rows(tmp_path / "t.xlsx", Reading())
+    rows = read_rows(tmp_path / "t.xlsx", ReadOptions())
     assert (list(rows["dialect"]), list(rows["speaker_id"])) == (
         ["Bern", "Bern", "Chur"],
         ["1", "2", "3"],
@@ -141,9 +142,9 @@ def test_any_column_can_be_mapped_and_chosen_by(tmp_path):
         "Wer,Gegend,dialect\na,Bern,x\nb,Chur,y\n",
         columns={"dialect": "gegend", "speaker_id": "Wer"},
     )
-    assert list(select(rows, ["dialect!=bern"])["speaker_id"]) == ["b"]
+    assert list(Corpus(rows).select(["dialect!=bern"]).rows["speaker_id"]) == ["b"]
     with pytest.raises(DialectHubError, match="no row has dialect 'brn'"):
-        select(rows, ["dialect!=Brn"])
+        Corpus(rows).select(["dialect!=Brn"])
 
 
 def test_paths_are_found_however_they_are_typed(tmp_path):
@@ -160,7 +161,7 @@ def test_a_dataset_with_class_labels_and_embedded_audio(tmp_path):
     data = data.cast_column("audio", Audio(decode=False)).cast_column(
         "label", ClassLabel(names=["Bern", "Chur"])
     )
-    rows = read_rows(DatasetDict(train=data, dev=data), Reading())
+    rows = read_rows(DatasetDict(train=data, dev=data), ReadOptions())
     assert rows[["dialect", "speaker_id", "split"]].to_numpy().tolist() == [
         ["Chur", "7", "train"],
         ["Chur", "7", "validation"],

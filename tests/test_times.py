@@ -9,12 +9,12 @@ from openpyxl import Workbook
 
 from dialect_hub import DialectHubError, prepare
 from dialect_hub.corpora.paths import require_audio
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import ReadOptions
 from dialect_hub.corpora.sources import read_rows
 
 
 def spans(path, **columns):
-    rows = read_rows(path, Reading(columns))
+    rows = read_rows(path, ReadOptions(columns))
     return rows[["start_s", "duration_s"]].round(6).to_numpy().tolist()
 
 
@@ -99,7 +99,7 @@ def test_only_the_last_row_of_a_file_may_lack_an_end(tmp_path):
 
 
 def test_other_columns_are_not_taken_for_times(tmp_path, caplog):
-    rows = read_rows(table(tmp_path, "from;duration;start_year", "Thun;3;1990"), Reading())
+    rows = read_rows(table(tmp_path, "from;duration;start_year", "Thun;3;1990"), ReadOptions())
     assert not {"start_s", "duration_s"} & set(rows)
     assert "'start_year' are not used" in caplog.text
 
@@ -107,7 +107,7 @@ def test_other_columns_are_not_taken_for_times(tmp_path, caplog):
 def test_speakers_of_one_file_need_times(tmp_path):
     write_audio(tmp_path / "a.wav", speech(0.1))
     with pytest.raises(DialectHubError, match="'s0', 's1' would get the same audio"):
-        require_audio(read_rows(table(tmp_path, "x;y", "0;1", "1;2"), Reading()))
+        require_audio(read_rows(table(tmp_path, "x;y", "0;1", "1;2"), ReadOptions()))
 
 
 def test_prepare_names_times_outside_the_recording(tmp_path):
@@ -120,7 +120,7 @@ def test_prepare_names_times_outside_the_recording(tmp_path):
     )
     assert rows["train"]["start_s"][:] == [0, 1]
     columns = {"old_start": "start", "old_end": "end"}
-    assert "start_s" not in read_rows(path, Reading(columns))
+    assert "start_s" not in read_rows(path, ReadOptions(columns))
 
 
 def test_durations_in_a_data_frame():

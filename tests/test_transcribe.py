@@ -25,7 +25,7 @@ from datasets import load_dataset
 from dialect_hub import DialectHubError, Recognizer, transcribe
 from dialect_hub.audio import decode
 from dialect_hub.corpora.store import dataset_output
-from dialect_hub.recognizers.run import journal
+from dialect_hub.features import journal
 
 
 class Counting(Recognizer):

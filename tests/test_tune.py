@@ -14,9 +14,9 @@ from test_systems import CASES, full_rows
 import dialect_hub
 from dialect_hub import DialectHubError, Range
 from dialect_hub.cli.experiments import parse_space
+from dialect_hub.evaluation.cross_validation import CrossValidator
 from dialect_hub.evaluation.intervals import macro_f1
-from dialect_hub.experiments.held_out import Bench
-from dialect_hub.experiments.spaces import Search, default_space
+from dialect_hub.evaluation.search import Search
 from dialect_hub.systems import PRESETS, SYSTEMS, make_system
 from dialect_hub.systems.joining import first_rows
 
@@ -37,10 +37,10 @@ def test_shared_counts_give_the_answers_of_plain_training():
         make_system("ngram", {"ngrams": (1, 4), "min_count": 1}),
         *(make_system(*CASES[name]) for name in ("augmented and selected", "prlm", "ubm")),
     ]
-    bench = Bench(rows, systems[:2], jobs=1)
-    folds = bench.folds(2, 0)
+    validator = CrossValidator(rows, systems[:2], jobs=1)
+    folds = validator.folds(2, 0)
     assert (pd.Series(folds).groupby(rows["speaker_id"]).nunique() == 1).all()
-    for system, levels in zip(systems, bench.cross_validate(systems, folds, [1]), strict=True):
+    for system, levels in zip(systems, validator.cross_validate(systems, folds, [1]), strict=True):
         plain = np.empty((len(rows), 3))
         for fold in (0, 1):
             train = rows[folds != fold]
@@ -83,7 +83,7 @@ def test_bayesian_search_closes_in_on_the_best_value():
 
 @pytest.mark.parametrize("name", [*SYSTEMS, *PRESETS])
 def test_every_system_has_a_space_of_its_own_settings(name):
-    search = Search(default_space(make_system(name)), "random", 3, 0)
+    search = Search(make_system(name).search_space(), "random", 3, 0)
     assert len({repr(make_system(name, settings)) for settings in search.proposals}) == 3
 
 

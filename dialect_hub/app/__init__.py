@@ -1,4 +1,4 @@
-"""The Gradio demo, and the Space that runs it."""
+"""The Gradio demo."""
 
 import os
 

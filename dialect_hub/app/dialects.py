@@ -9,30 +9,28 @@ import gradio as gr
 import numpy as np
 import pandas as pd
 
-from dialect_hub.api.answers import Identification
-from dialect_hub.api.identifier import DialectIdentifier
 from dialect_hub.app import page
 from dialect_hub.app.uploads import MAX_UPLOAD_MB, Uploads
 from dialect_hub.audio import SAMPLE_RATE, decode, stated_seconds
 from dialect_hub.errors import AudioError, DialectHubError
+from dialect_hub.identifier import DialectIdentifier
+from dialect_hub.inference.answers import Identification
 from dialect_hub.recognizers.int8.babble import babble
 
 MAX_CLIP_S = 120
 MAX_SPEAKER_S = 600
 _KEPT_S = 3600
-_MOST_STEPS = 8
+_MAX_STEPS = 8
 _NOTHING_YET = "No clips yet"
 
 Shown = tuple[dict[str, float] | None, str]
 Clips = list[pd.DataFrame]
 
 
-def dialect_page(identifier: DialectIdentifier, takes_audio: bool) -> tuple[gr.Blocks, Uploads]:
+def dialect_page(identifier: DialectIdentifier) -> tuple[gr.Blocks, Uploads]:
     """Build the page. The recognizer is loaded now, so that no visitor waits for it."""
-    takes_text = identifier.system.columns_ in (["phones"], ["text"])
-    if not takes_audio and not takes_text:
-        identifier.recognizer()  # says what is missing
-    if takes_audio:
+    takes_audio, takes_text = identifier.takes_audio, identifier.takes_text
+    if takes_audio or not takes_text:  # a model that takes neither then says what is missing
         _warm_up(identifier)
     blocks, uploads = page.frame("Dialect identifier")
     limits = {
@@ -140,7 +138,7 @@ def _show(answer: Identification, steps: list[dict[str, Any]]) -> Shown:
 
 def _spread(count: int) -> list[int]:
     """A few of the numbers below ``count``, evenly spaced and with the last."""
-    return np.linspace(count - 1, 0, min(count, _MOST_STEPS)).round().astype(int)[::-1].tolist()
+    return np.linspace(count - 1, 0, min(count, _MAX_STEPS)).round().astype(int)[::-1].tolist()
 
 
 def _check_duration(content: bytes, earlier_s: float) -> None:

@@ -16,7 +16,7 @@ from dialect_hub.app.uploads import MAX_UPLOAD_BYTES, Uploads
 from dialect_hub.errors import DialectHubError
 
 MAX_CHARACTERS = 20_000
-_MOST_WAITING = 100
+_MAX_WAITING = 100
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def launch(blocks: gr.Blocks, uploads: Uploads, host: str, port: int | None) -> 
         raise DialectHubError("--port takes a number from 1 to 65535.")
     importlib.import_module("matplotlib.pyplot")  # or Gradio does, while the first visitor waits
     try:
-        _, url, _ = blocks.queue(max_size=_MOST_WAITING, api_open=False).launch(
+        _, url, _ = blocks.queue(max_size=_MAX_WAITING, api_open=False).launch(
             server_name=host,
             server_port=port,
             app_kwargs={"middleware": [Middleware(uploads.middleware)]},

@@ -2,26 +2,25 @@
 
 import logging
 import re
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dialect_hub.api.identifier import DialectIdentifier
-from dialect_hub.api.publishing import shared_model
-from dialect_hub.app.space import MARK, REPLACED, space_files, space_output, write_space
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.hub.models import model_files
+from dialect_hub.hub.space import MARK, REPLACED, space_files, space_output, write_space
 from dialect_hub.hub.uploads import Repository, Upload, is_private
 from dialect_hub.recognizers.checkpoint import SHORT_NAMES
 from dialect_hub.storage import HUB_ID, is_local
-from dialect_hub.storage.model_folders import find_folder, read_config
-from dialect_hub.stress import STRESS_MODEL, StressMarker
+from dialect_hub.storage.model_folders import read_config
+from dialect_hub.stress import StressMarker
+from dialect_hub.workflows.push import load_any_model, save_public_copy
 
 if TYPE_CHECKING:
     from dialect_hub.app.page import App
 
 log = logging.getLogger(__name__)
-
-_NEED_NO_RECOGNIZER = (None, ["phones"], ["text"], ["cepstra"])
 
 
 def serve(
@@ -47,18 +46,14 @@ def serve(
 
     The other parameters are those of ``DialectIdentifier.from_pretrained``.
     """
-    if isinstance(model, str | Path):
-        folder = find_folder(model, revision)
-        if read_config(folder).get("kind") == STRESS_MODEL.name:
-            model = StressMarker.from_pretrained(folder)
-        else:
-            model = DialectIdentifier.from_pretrained(folder, recognizer=recognizer, device=device)
+    model = load_any_model(model, revision, recognizer=recognizer, device=device)
     from dialect_hub.app import dialects, page, stress  # Gradio takes seconds to import
 
-    if isinstance(model, StressMarker):
-        built = stress.stress_page(model)
-    else:
-        built = dialects.dialect_page(model, model.model.takes_audio or recognizer is not None)
+    built = (
+        stress.stress_page(model)
+        if isinstance(model, StressMarker)
+        else dialects.dialect_page(model)
+    )
     app = page.launch(*built, host, port)
     print(app.url, flush=True)
     if block:
@@ -89,20 +84,24 @@ def space(
         )
     if out is not None:
         space_output(Path(out)).check()
-    with shared_model(model, revision, recognizer, include) as shared:
-        if any(map(is_local, shared.recognizers)):
+    loaded = load_any_model(model, revision)
+    if not (isinstance(loaded, StressMarker) or loaded.takes_audio or loaded.takes_text):
+        raise DialectHubError(
+            "The model names no recognizer. Train it on what `dialect-hub transcribe` wrote."
+        )
+    with tempfile.TemporaryDirectory(prefix="dialect-hub-") as scratch:
+        kind, _ = save_public_copy(loaded, folder := Path(scratch), recognizer, include)
+        recognizers = [made["recognizer"] for made in read_config(folder).get("recognizers", [])]
+        if any(map(is_local, recognizers)):
             raise DialectHubError(
                 "The model's recognizer is a folder, which a Space does not have. "
                 "Put it on the Hub, and give its id with --recognizer."
             )
-        if not shared.recognizers and shared.config.get("reads") not in _NEED_NO_RECOGNIZER:
-            raise DialectHubError(
-                "The model names no recognizer. Train it on what `dialect-hub transcribe` wrote."
-            )
         repository = push and Repository(push, "space", MARK, public=public, dry_run=dry_run)
         if repository:
-            _keep_private(repository, model, shared.recognizers)
-        files = space_files(shared)
+            _keep_private(repository, model, recognizers)
+        title = "Word stress" if isinstance(loaded, StressMarker) else "Dialect identifier"
+        files = space_files(model_files(kind, folder, "./model"), title, recognizers)
         if out is not None and not dry_run:
             write_space(files, Path(out))
             log.info("Wrote the Space to %s.", out)
@@ -117,10 +116,10 @@ def _keep_private(repository: Repository, model: Any, recognizers: list[str]) ->
     private = [name for name in names if re.fullmatch(HUB_ID, name) and is_private(name)]
     if private and not repository.private:
         raise DialectHubError(
-            f"{some(private)} is private, and this Space is public, so nothing was pushed. "
+            f"{quoted(private)} is private, and this Space is public, so nothing was pushed. "
             "Make that public first, or push to a private Space."
         )
     if private:
         log.warning(
-            "%s is private. Give the Space a read token as its secret HF_TOKEN.", some(private)
+            "%s is private. Give the Space a read token as its secret HF_TOKEN.", quoted(private)
         )

@@ -6,7 +6,7 @@ from dialect_hub.app import page
 from dialect_hub.app.uploads import Uploads
 from dialect_hub.stress import StressMarker
 
-_MOST_WORDS_LISTED = 200
+_MAX_WORDS_LISTED = 200
 
 
 def stress_page(marker: StressMarker) -> tuple[gr.Blocks, Uploads]:
@@ -16,7 +16,7 @@ def stress_page(marker: StressMarker) -> tuple[gr.Blocks, Uploads]:
         with page.shown_errors():
             page.check_length(text := text or "")
             words = [word for word in marker.analyze(text, top=3) if word.alternatives]
-            table = page.render("words.html", words=words, listed=_MOST_WORDS_LISTED)
+            table = page.render("words.html", words=words, listed=_MAX_WORDS_LISTED)
             return marker.mark(text), table
 
     blocks, uploads = page.frame("Word stress")

@@ -19,7 +19,7 @@ from dialect_hub.errors import DialectHubError
 
 MAX_UPLOAD_MB = 25
 MAX_UPLOAD_BYTES = MAX_UPLOAD_MB << 20
-_MOST_HELD_BYTES = 512 << 20
+_MAX_HELD_BYTES = 512 << 20
 _HELD_S = 300
 _FORM_BYTES = 4096
 _TOO_LARGE = f"The file is over the limit of {MAX_UPLOAD_MB} MB."
@@ -60,7 +60,7 @@ class Uploads:
     async def _receive(self, request: Request) -> Response:
         if int(request.headers.get("content-length", 0)) > MAX_UPLOAD_BYTES + _FORM_BYTES:
             return PlainTextResponse(_TOO_LARGE, 413)
-        if sum(map(len, list(self._held.values()))) > _MOST_HELD_BYTES:
+        if sum(map(len, list(self._held.values()))) > _MAX_HELD_BYTES:
             return PlainTextResponse("Too many clips are waiting. Try again in a minute.", 503)
         parser = MultiPartParser(request.headers, _limited(request), max_files=1, max_fields=0)
         parser.spool_max_size = 2 * MAX_UPLOAD_BYTES  # never to the disk

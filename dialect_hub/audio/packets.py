@@ -6,7 +6,7 @@ from typing import Any
 
 import av
 
-from dialect_hub.errors import AudioError, some
+from dialect_hub.errors import AudioError, quoted
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ def frames_and_gaps(
             skipped.append(f"all after {now_s:.1f} s")
     finally:  # a reader of stretches stops before the end
         if skipped:
-            log.warning("Skipped what cannot be decoded in %s: %s.", name, some(skipped))
+            log.warning("Skipped what cannot be decoded in %s: %s.", name, quoted(skipped))
 
 
 def _decoded_packets(

@@ -8,12 +8,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from dialect_hub.api.answers import Identification
-from dialect_hub.api.identifier import DialectIdentifier
 from dialect_hub.audio import is_audio
 from dialect_hub.corpora.layouts.files import walk
-from dialect_hub.errors import DialectHubError, some
-from dialect_hub.files import read_lines
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.identifier import DialectIdentifier
+from dialect_hub.inference.answers import Identification
+from dialect_hub.storage.files import read_lines
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +84,7 @@ def _expand(paths: Sequence[Path]) -> Iterator[Path]:
                 "Passing over files in %s that are not named like recordings: %s. "
                 "To try one, give its own path.",
                 path,
-                some(others),
+                quoted(others),
             )
         if len(others) == len(names):
             raise DialectHubError(f"{path} holds no recordings.")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from dialect_hub.demo.corpus import write_corpus
 from dialect_hub.errors import DialectHubError
-from dialect_hub.recognizers.checkpoint import Checkpoint
+from dialect_hub.recognizers.recognizer import Recognizer
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ def run_demo(out: Path, recognizer: str) -> None:
 
     if out.exists() and any(out.iterdir()) and not (out / _MARK).exists():
         raise DialectHubError(f"{out} holds other files. Give --out a new or empty folder.")
-    Checkpoint.find(recognizer)
+    Recognizer(recognizer)
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARK).touch()
     corpus, phones, model = out / "corpus", out / "phones", out / "model"

@@ -9,14 +9,14 @@ from typing import Any
 
 import pandas as pd
 
-from dialect_hub.api.tuning import Tuning
 from dialect_hub.cli import options
 from dialect_hub.cli.printing import print_table
 from dialect_hub.errors import DialectHubError
-from dialect_hub.experiments.results import best_rows, is_sweep
-from dialect_hub.experiments.spaces import Range, Space
+from dialect_hub.evaluation.sweeps.results import best_rows, is_sweep
 from dialect_hub.storage.model_folders import read_config
 from dialect_hub.systems import make_system
+from dialect_hub.systems.ranges import Range, Space
+from dialect_hub.workflows.tune import Tuning
 
 _SHOWN = 10
 

@@ -6,14 +6,14 @@ import re
 import pandas as pd
 
 from dialect_hub.corpora.columns import column_key
-from dialect_hub.corpora.schema import Reading, recode, strings
+from dialect_hub.corpora.schema import ReadOptions, recode, strings
 
 log = logging.getLogger(__name__)
 
 ACCENT_COLUMNS = ("accents", "accent")
 
 
-def with_stated_accents(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def with_stated_accents(rows: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     """Take a missing dialect from the accent or the variant, whichever more rows have."""
     if "dialect" not in rows:
         stated = {
@@ -28,7 +28,9 @@ def with_stated_accents(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         rows = rows.assign(dialect=stated[name])
     # A bar or a bare comma joins accents. Within one name, a comma is followed by a space.
     names = recode(rows["dialect"], lambda name: re.sub(r"\([^()]*\)", "", name).strip(" ,|"))
-    rows = reading.drop(rows, names.str.contains(r"\||,\S"), "speaker states several accents")
+    rows = options.drop_log.drop(
+        rows, names.str.contains(r"\||,\S"), "speaker states several accents"
+    )
     if (rows["dialect"] == "Schweizerdeutsch").any():
         log.warning("Common Voice's accent Schweizerdeutsch is Swiss Standard German, not dialect.")
     return rows

@@ -9,8 +9,8 @@ import zlib
 from collections.abc import Callable
 from pathlib import Path
 
-from dialect_hub.cache import cache_folder
 from dialect_hub.errors import DialectHubError
+from dialect_hub.storage.cache import cache_folder
 from dialect_hub.storage.folders import content_hash
 
 log = logging.getLogger(__name__)

@@ -5,13 +5,13 @@ import logging
 import numpy as np
 import pandas as pd
 
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import DropLog
 from dialect_hub.errors import DialectHubError
 
 log = logging.getLogger(__name__)
 
 
-def cap_dialects(rows: pd.DataFrame, limit: int, reading: Reading, seed: int = 0) -> pd.DataFrame:
+def cap_dialects(rows: pd.DataFrame, limit: int, drop_log: DropLog, seed: int = 0) -> pd.DataFrame:
     """Keep ``limit`` rows of each dialect, taking rows only from the speakers who have the most."""
     if limit < 1:
         raise DialectHubError("--max-rows takes a number from 1 up.")
@@ -26,7 +26,7 @@ def cap_dialects(rows: pd.DataFrame, limit: int, reading: Reading, seed: int = 0
     for name, count in zip(names, np.bincount(dialect), strict=True):
         if count < limit:
             log.warning("%s has only %s rows, fewer than %s.", name, f"{count:,}", f"{limit:,}")
-    return reading.drop(rows, surplus, f"beyond {limit:,} rows of a dialect")
+    return drop_log.drop(rows, surplus, f"beyond {limit:,} rows of a dialect")
 
 
 def _count_within(groups: np.ndarray) -> np.ndarray:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
 
 ALIASES: dict[str, tuple[str, ...]] = {
     "id": ("clip_id", "utterance_id"),
@@ -30,14 +30,14 @@ _LAST_RESORTS = {"audio": ("audio_file", "audio_filepath", "audiofile", "dateina
 PROVENANCE = ("recognizer", "recognizer_revision", "recognizer_digest", "precision")
 
 
-def loose(name: str) -> str:
+def fold_name(name: str) -> str:
     """A spelling that ignores case, spacing and Unicode composition."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def column_key(name: str) -> str:
     """``Speaker ID`` and ``speaker-id`` are both ``speaker_id``."""
-    return re.sub(r"[ _-]+", "_", loose(name.replace("\ufeff", "")))
+    return re.sub(r"[ _-]+", "_", fold_name(name.replace("\ufeff", "")))
 
 
 def known_keys(mapping: Mapping[str, str]) -> frozenset[str]:
@@ -61,12 +61,12 @@ def standard_names(names: Sequence[str], mapping: Mapping[str, str], source: str
     """Rename the columns that we know. ``mapping`` goes from our names to the user's."""
     keys = [column_key(name) for name in names]
     if twice := sorted({key for key in keys if keys.count(key) > 1}):
-        raise DialectHubError(f"{source} has the column {some(twice)} twice. Rename one of them.")
+        raise DialectHubError(f"{source} has the column {quoted(twice)} twice. Rename one of them.")
     ours = {}
     for name, theirs in mapping.items():
         if column_key(theirs) not in keys:
             raise DialectHubError(
-                f"{source} has no column '{theirs}'. Its columns are {some(names, 30)}."
+                f"{source} has no column '{theirs}'. Its columns are {quoted(names, 30)}."
             )
         ours[column_key(theirs)] = column_key(name)
     for name, aliases in ALIASES.items():
@@ -82,7 +82,7 @@ def standard_names(names: Sequence[str], mapping: Mapping[str, str], source: str
             ours[name] = name
         elif len(found) > 1:
             raise DialectHubError(
-                f"In {source}, each of the columns {some(found)} could be '{name}'. "
+                f"In {source}, each of the columns {quoted(found)} could be '{name}'. "
                 f"Choose one with --column {name}={found[0]}."
             )
         elif found:

@@ -17,10 +17,10 @@ from huggingface_hub import HfFileSystem, snapshot_download
 from dialect_hub.audio import is_audio
 from dialect_hub.corpora.archives import unpack
 from dialect_hub.corpora.layouts.files import walk
-from dialect_hub.corpora.schema import Reading, split_name, standardize
+from dialect_hub.corpora.schema import ReadOptions, split_name, standardize
 from dialect_hub.corpora.tables.json_lines import cell_text
 from dialect_hub.errors import DialectHubError
-from dialect_hub.files import decode_text
+from dialect_hub.storage.files import decode_text
 
 FILE_LAYOUTS = ("audiofolder", "webdataset")
 _FIELDS = {"cls": "label", "txt": "text"}
@@ -48,17 +48,19 @@ def download_files(builder: Any, repo_id: str) -> tuple[Path, dict[Path, str]]:
     return root / within, {root / name: split for name, split in splits.items()}
 
 
-def within_config(rows: pd.DataFrame, splits: dict[Path, str], reading: Reading) -> pd.DataFrame:
+def within_config(
+    rows: pd.DataFrame, splits: dict[Path, str], options: ReadOptions
+) -> pd.DataFrame:
     """Keep the rows of an AudioFolder to the files and splits of its config."""
     names = {str(path): split_name(split) or split for path, split in splits.items()}
     if "audio" not in rows or (split := rows["audio"].map(names)).isna().all():
         return rows
     if set(names.values()) != {"train"}:
         rows = rows.assign(split=split.astype("str").array)
-    return reading.drop(rows, split.isna(), "not among the files of the config")
+    return options.drop_log.drop(rows, split.isna(), "not among the files of the config")
 
 
-def read_shards(splits: dict[Path, str], reading: Reading) -> pd.DataFrame:
+def read_shards(splits: dict[Path, str], options: ReadOptions) -> pd.DataFrame:
     """In a WebDataset shard, the files that share a name up to its first dot are one row."""
     parts, divided = [], set(splits.values()) != {"train"}
     for shard, split in splits.items():
@@ -68,7 +70,7 @@ def read_shards(splits: dict[Path, str], reading: Reading) -> pd.DataFrame:
             samples[name.removesuffix(field)] |= _fields(folder / name, name, field)
         rows = pd.DataFrame(list(samples.values()), range(1, len(samples) + 1), dtype="str")
         rows = rows.assign(split=split) if divided else rows
-        parts.append(standardize(rows, shard.name, [folder], reading.columns))
+        parts.append(standardize(rows, shard.name, [folder], options.columns))
     return pd.concat(parts)
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from dialect_hub.corpora.columns import loose
-from dialect_hub.corpora.schema import Reading, unify_spellings
+from dialect_hub.corpora.columns import fold_name
+from dialect_hub.corpora.schema import ReadOptions, unify_spellings
 from dialect_hub.corpora.sources import Data, corpus_of_table, read_rows
 from dialect_hub.errors import DialectHubError
 
@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 _RANDOM_ID = r"[0-9a-fA-F-]{32,}"
 
 
-def merge(sources: Sequence[Data], reading: Reading) -> pd.DataFrame:
+def merge(sources: Sequence[Data], options: ReadOptions) -> pd.DataFrame:
     """Read sources and name each row's ``source``. With several, ids begin with that name.
 
     A speaker id that two sources share gets the prefix too, unless it is a UUID or a hash: those
@@ -26,7 +26,7 @@ def merge(sources: Sequence[Data], reading: Reading) -> pd.DataFrame:
         raise DialectHubError("Give at least one source.")
     names = _names(sources)
     parts = [
-        read_rows(data, reading).assign(source=name)
+        read_rows(data, options).assign(source=name)
         for data, name in zip(sources, names, strict=True)
     ]
     rows = pd.concat(parts, ignore_index=True)
@@ -34,11 +34,13 @@ def merge(sources: Sequence[Data], reading: Reading) -> pd.DataFrame:
         for column in rows.columns.intersection(["id", "recording_id"]):
             rows[column] = rows["source"] + "/" + rows[column]
         if "speaker_id" in rows:
-            rows["speaker_id"] = unify_spellings(rows["speaker_id"], loose)
+            rows["speaker_id"] = unify_spellings(rows["speaker_id"], fold_name)
             _separate_speakers(rows)
     if "dialect" in rows:
         rows["dialect"] = unify_spellings(rows["dialect"])
-    return reading.drop(rows, rows["id"].duplicated(), "listed in two tables of one corpus")
+    return options.drop_log.drop(
+        rows, rows["id"].duplicated(), "listed in two tables of one corpus"
+    )
 
 
 def _names(sources: Sequence[Data]) -> list[str]:
@@ -69,7 +71,8 @@ def _separate_speakers(rows: pd.DataFrame) -> None:
             len(shared),
             shared[0],
         )
-        rows["given_speaker_id"] = rows["speaker_id"]
+        earlier = rows.get("given_speaker_id", rows["speaker_id"])
+        rows["given_speaker_id"] = earlier.fillna(rows["speaker_id"])
         rows.loc[rows["speaker_id"].isin(shared), "speaker_id"] = (
             rows["source"] + "/" + rows["speaker_id"]
         )

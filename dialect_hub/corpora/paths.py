@@ -7,14 +7,14 @@ from pathlib import Path, PurePosixPath
 import pandas as pd
 
 from dialect_hub.audio import SAMPLE_RATE, decode, stated_seconds
-from dialect_hub.corpora.columns import loose
-from dialect_hub.errors import AudioError, DialectHubError, some
+from dialect_hub.audio.cutting import OVERRUN_S
+from dialect_hub.corpora.columns import fold_name
+from dialect_hub.errors import AudioError, DialectHubError, quoted
 
 _PATHS_TRIED = 200
-_OVERHANG_S = 1.0  # times are often rounded up to whole seconds
 
 
-class Finder:
+class PathFinder:
     """Finds files whose names were typed in another case or Unicode composition than on disk."""
 
     def __init__(self) -> None:
@@ -35,20 +35,20 @@ class Finder:
         if not (listing := self._listings[folder]):
             return None
         folder, names = listing
-        match = name if name in names else self._by_loose_name(folder, names).get(loose(name))
+        match = name if name in names else self._by_folded_name(folder, names).get(fold_name(name))
         return match and os.path.join(folder, match)
 
-    def _by_loose_name(self, folder: str, names: set[str]) -> dict[str, str | None]:
+    def _by_folded_name(self, folder: str, names: set[str]) -> dict[str, str | None]:
         if folder not in self._loose:
             table = self._loose[folder] = {}
             for name in names:
-                table[loose(name)] = None if loose(name) in table else name
+                table[fold_name(name)] = None if fold_name(name) in table else name
         return self._loose[folder]
 
 
 def locate(paths: "pd.Series[str]", roots: Sequence[Path]) -> "pd.Series[str]":
     """Make paths absolute. Each is looked for under the roots, and left under the first if lost."""
-    finder, bases = Finder(), [os.path.abspath(root) for root in roots]
+    finder, bases = PathFinder(), [os.path.abspath(root) for root in roots]
 
     def one(path: str) -> str:
         options = [os.path.normpath(os.path.join(base, path)) for base in bases]
@@ -67,7 +67,7 @@ def relocate(paths: "pd.Series[str]", roots: Sequence[Path]) -> "pd.Series[str]"
         if not root.is_dir():
             raise DialectHubError(f"--audio-root {root} is not a folder.")
         lost = paths[~exists(paths)].dropna().str.replace("\\", "/", regex=False)
-        finder, base = Finder(), os.path.abspath(root)
+        finder, base = PathFinder(), os.path.abspath(root)
         moves = [
             (len(parts) - depth, str(PurePosixPath(*parts[:depth])).rstrip("/") + "/")
             for parts in (PurePosixPath(path).parts for path in spread_sample(lost))
@@ -90,7 +90,7 @@ def spread_sample(paths: "pd.Series[str]") -> "pd.Series[str]":
 
 def exists(paths: "pd.Series[str]") -> "pd.Series[bool]":
     """Which paths name something on disk. One listing a folder is quicker than asking for each."""
-    finder = Finder()
+    finder = PathFinder()
     return pd.Series(
         [isinstance(p, str) and finder.find(p) == p for p in paths.tolist()], paths.index, bool
     )
@@ -120,13 +120,13 @@ def require_times_within_audio(rows: pd.DataFrame) -> None:
     timed = timed.dropna(subset=["audio", "start_s"])
     if timed.empty:
         return
-    needed_s = timed["start_s"] + (timed["duration_s"].fillna(0) - _OVERHANG_S).clip(lower=0)
+    needed_s = timed["start_s"] + (timed["duration_s"].fillna(0) - OVERRUN_S).clip(lower=0)
     longest = needed_s.groupby(timed["audio"]).max()
     length_s = timed["audio"].map({path: _length_s(str(path), s) for path, s in longest.items()})
     if len(outside := timed[needed_s >= length_s]):
         raise DialectHubError(
             f"{len(outside):,} of {len(timed):,} rows lie outside their recording: "
-            f"{some(outside['id'], 5)}. {outside['audio'].iloc[0]} lasts "
+            f"{quoted(outside['id'], 5)}. {outside['audio'].iloc[0]} lasts "
             f"{length_s[needed_s >= length_s].iloc[0]:.1f} s. Correct the times. If they are "
             "milliseconds, add --column start_ms=NAME --column end_ms=NAME. If the clips are "
             "cut already, set the columns aside: --column old_start=NAME --column old_end=NAME."
@@ -153,7 +153,7 @@ def _refuse_shared_audio(rows: pd.DataFrame) -> None:
     if len(shared := voices[voices.drop(columns="speaker_id").duplicated(keep=False)]):
         path = shared["audio"].iloc[0]
         raise DialectHubError(
-            f"The speakers {some(shared['speaker_id'][shared['audio'] == path])} would get the "
+            f"The speakers {quoted(shared['speaker_id'][shared['audio'] == path])} would get the "
             f"same audio of {path}. Give each row a start and an end, or a channel. Columns of "
             "other names are mapped with --column start_s=NAME --column end_s=NAME."
         )

@@ -15,11 +15,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dialect_hub.corpora.columns import column_key, loose, standard_names
+from dialect_hub.corpora.columns import column_key, fold_name, standard_names
 from dialect_hub.corpora.paths import locate
 from dialect_hub.corpora.tables.cells import as_text
 from dialect_hub.corpora.times import refuse_rows, with_times
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
 
 log = logging.getLogger(__name__)
 
@@ -33,33 +33,31 @@ _NAMES = ("id", "recording_id", "speaker_id", "dialect", "split", "postal_code",
 _SPREADSHEET_ERRORS = ("#N/A", "#NV", "#REF!", "#BEZUG!", "#VALUE!", "#WERT!", "#NAME?", "#DIV/0!")
 
 
-@dataclass
-class Reading:
-    """The user's options for reading a source, and a count of the rows left out, by reason."""
-
-    columns: Mapping[str, str] = field(default_factory=dict)
-    audio_roots: Sequence[Path] = ()
-    left_out: Counter[str] = field(default_factory=Counter)
-
-    @classmethod
-    def of(cls, columns: Mapping[str, str] | None, audio_roots: Sequence[str | Path]) -> "Reading":
-        """From the arguments of a public function."""
-        roots = [audio_roots] if isinstance(audio_roots, str | Path) else audio_roots
-        return cls(columns or {}, [Path(root).expanduser() for root in roots])
+class DropLog(Counter[str]):
+    """How many rows were left out, by reason."""
 
     def drop(self, rows: pd.DataFrame, unwanted: Any, reason: str) -> pd.DataFrame:
         """Leave rows out, counting and reporting them."""
         unwanted = np.asarray(unwanted, bool)
         if not (count := int(unwanted.sum())):
             return rows
-        self.left_out[reason] += count
+        self[reason] += count
         log.warning("Left out %s of %s rows: %s.", f"{count:,}", f"{len(rows):,}", reason)
         return rows[~unwanted]
 
 
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a source: our column names to the user's, and where moved audio lies."""
+
+    columns: Mapping[str, str] = field(default_factory=dict)
+    audio_roots: Sequence[Path] = ()
+    drop_log: DropLog = field(default_factory=DropLog)
+
+
 def split_name(name: str) -> str | None:
     """The standard name of a split, if this is one: ``dev``, ``Training`` or ``test_set``."""
-    return _SPLIT_NAMES.get(re.sub(r"[ _-]?(set|split|data|s?daten)$", "", loose(name)))
+    return _SPLIT_NAMES.get(re.sub(r"[ _-]?(set|split|data|s?daten)$", "", fold_name(name)))
 
 
 def in_split_order(names: Iterable[str]) -> list[str]:
@@ -109,7 +107,7 @@ def validate(rows: pd.DataFrame, source: str) -> pd.DataFrame:
             "%d rows of %s repeat an id, such as %s. They are kept, with ~2, ~3... added.",
             repeated.sum(),
             source,
-            some(rows["id"][repeated], 1),
+            quoted(rows["id"][repeated], 1),
         )
         while (repeated := rows["id"].duplicated()).any():
             count = rows.groupby("id").cumcount() + 1
@@ -117,7 +115,7 @@ def validate(rows: pd.DataFrame, source: str) -> pd.DataFrame:
     if "dialect" in rows:
         rows["dialect"] = unify_spellings(rows["dialect"])
     for name in rows.columns.intersection(["speaker_id", "place"]):
-        rows[name] = unify_spellings(rows[name], loose)
+        rows[name] = unify_spellings(rows[name], fold_name)
     if "dialect" in rows and "speaker_id" in rows:
         _report_mixed_speakers(rows)
     return rows
@@ -125,7 +123,7 @@ def validate(rows: pd.DataFrame, source: str) -> pd.DataFrame:
 
 def label_key(label: str) -> str:
     """What all spellings of a label share."""
-    return loose(label).replace(" ", "")
+    return fold_name(label).replace(" ", "")
 
 
 def unify_spellings(
@@ -168,7 +166,7 @@ def require(rows: pd.DataFrame, name: str, purpose: str) -> None:
     if name not in rows or rows[name].isna().all():
         raise DialectHubError(
             f"{purpose} needs '{name}', which the data lacks. Its columns are "
-            f"{some(rows.columns, 30)}; if one of them holds it, add --column {name}=THAT_COLUMN."
+            f"{quoted(rows.columns, 30)}; if one of them holds it, add --column {name}=THAT_COLUMN."
         )
 
 
@@ -186,8 +184,8 @@ def _report_mixed_speakers(rows: pd.DataFrame) -> None:
         log.warning(
             "Speakers with more than one dialect: %s. The first has %s. Their rows keep these "
             "labels. Correct the labels, or give different people different speaker ids.",
-            some(mixed),
-            some(pairs["dialect"][pairs["speaker_id"] == mixed[0]]),
+            quoted(mixed),
+            quoted(pairs["dialect"][pairs["speaker_id"] == mixed[0]]),
         )
 
 

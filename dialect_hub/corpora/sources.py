@@ -1,10 +1,10 @@
-"""Reading whatever a user gives as data, and choosing rows from it."""
+"""Reading whatever a user gives as data into the standard table."""
 
 import contextlib
 import itertools
 import logging
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -13,21 +13,18 @@ import pandas as pd
 from dialect_hub.audio import is_audio
 from dialect_hub.corpora.accents import ACCENT_COLUMNS, with_stated_accents
 from dialect_hub.corpora.archives import is_archive, unpack
-from dialect_hub.corpora.columns import column_key, find_column, loose
+from dialect_hub.corpora.columns import column_key
 from dialect_hub.corpora.layouts import LAYOUTS, table_folder
 from dialect_hub.corpora.layouts.files import entries, table_rows
 from dialect_hub.corpora.paths import relocate
 from dialect_hub.corpora.schema import (
-    Reading,
-    label_key,
-    recode,
+    ReadOptions,
     split_name,
     standardize,
-    strings,
     validate,
 )
 from dialect_hub.corpora.tables.arrow import from_arrow
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError
 from dialect_hub.storage import HUB_ID, cards
 from dialect_hub.storage.credits import stated_in, with_credit
 from dialect_hub.storage.dataset_cards import FORMAT_VERSION
@@ -42,95 +39,33 @@ Data: TypeAlias = "str | Path | pd.DataFrame | Dataset | DatasetDict"
 """A folder, an archive, a table file, a recording, a Hub id, or a table in memory."""
 
 
-def read_rows(data: Data, reading: Reading) -> pd.DataFrame:
+def read_rows(data: Data, options: ReadOptions) -> pd.DataFrame:
     """Read any source into the standard table."""
     source = str(data) if isinstance(data, str | Path) else "the data"
     if isinstance(data, pd.DataFrame):
         rows = standardize(
-            data.set_axis(range(1, len(data) + 1)), source, [Path()], reading.columns
+            data.set_axis(range(1, len(data) + 1)), source, [Path()], options.columns
         )
     elif not isinstance(data, str | Path):
-        rows = _from_datasets(data, source, reading)
+        rows = _from_datasets(data, source, options)
     elif (path := Path(data).expanduser()).is_dir():
-        rows = _from_folder(path, reading)
+        rows = _from_folder(path, options)
     elif path.is_file() and is_archive(path.name):
-        rows = _from_archive(path, reading)
+        rows = _from_archive(path, options)
     elif path.is_file() and is_audio(path.name):
         rows = standardize(pd.DataFrame({"audio": [path.name]}), source, [path.parent], {})
     elif path.exists() and (found := corpus_of_table(path)):
-        rows = _credited(found[0].read_table(found[1], path, reading), *found)
+        rows = _credited(found[0].read_table(found[1], path, options), *found)
     elif path.exists():
-        rows = table_rows(path, reading)
+        rows = table_rows(path, options)
     else:
-        rows = _from_hub(source, reading)
+        rows = _from_hub(source, options)
     stated = any(column_key(name) in ACCENT_COLUMNS for name in rows.columns)
     if stated and "dialect" not in rows and "audio_key" not in rows:
-        rows = with_stated_accents(rows, reading)
+        rows = with_stated_accents(rows, options)
     rows = validate(rows, source)
-    if reading.audio_roots and "audio" in rows:
-        rows["audio"] = relocate(rows["audio"], reading.audio_roots)
-    return rows
-
-
-def select(rows: pd.DataFrame, conditions: Sequence[str]) -> pd.DataFrame:
-    """Keep the rows that meet every condition, each ``COLUMN=A,B`` or ``COLUMN!=A,B``."""
-    for condition in [conditions] if isinstance(conditions, str) else conditions:
-        if not (parts := re.fullmatch(r"(.+?)(!=|==?)(.*)", condition)):
-            raise DialectHubError(
-                f"Write --where as COLUMN=VALUE or COLUMN!=VALUE, not '{condition}'."
-            )
-        if not (name := find_column(list(rows.columns), parts[1])):
-            raise DialectHubError(
-                f"--where: no column '{parts[1]}' among {some(rows.columns, 30)}."
-            )
-        key = {"dialect": label_key, "speaker_id": loose, "place": loose}.get(name, str.strip)
-        values, wanted = _compared(strings(rows[name]), parts[3], key)
-        if unknown := set(wanted) - set(values.dropna()):
-            raise DialectHubError(
-                f"--where: no row has {name} {some(sorted(unknown))}. "
-                f"Its values are {some(rows[name].dropna().unique())}."
-            )
-        kept = rows[values.isin(wanted) != (parts[2] == "!=")]
-        log.info("%s of %s rows have %s.", f"{len(kept):,}", f"{len(rows):,}", condition)
-        if kept.empty:
-            raise DialectHubError(f"--where {condition} leaves no rows.")
-        rows = kept
-    return rows
-
-
-def _compared(
-    values: "pd.Series[str]", listed: str, key: Callable[[str], str]
-) -> tuple["pd.Series[str]", list[str]]:
-    """A column and the values listed for it, in one spelling. ``0.0`` is ``0``."""
-
-    def spelling(value: str) -> str:
-        return re.sub(r"^(-?\d+)\.0*$", r"\1", key(value))
-
-    values = recode(values, spelling)
-    return values, list(_listed(listed.split(","), spelling, set(values.dropna().unique())))
-
-
-def _listed(parts: list[str], key: Callable[[str], str], known: Collection[str]) -> Iterator[str]:
-    """Commas divide values, except where the parts together are a value that the data has."""
-    while parts:
-        ends = range(len(parts), 1, -1)
-        end = next((end for end in ends if key(",".join(parts[:end])) in known), 1)
-        yield key(",".join(parts[:end]))
-        parts = parts[end:]
-
-
-def take_split(rows: pd.DataFrame, asked: str | None, usual: Sequence[str]) -> pd.DataFrame:
-    """The split asked for, or else the first of the usual ones. Unsplit data is used whole."""
-    present = list(rows["split"].unique()) if "split" in rows else []
-    if asked == "all" or (asked is None and len(present) <= 1):
-        return rows
-    wanted = [asked, split_name(asked) or asked] if asked else usual
-    if not (name := next((name for name in wanted if name in present), None)):
-        raise DialectHubError(
-            f"The data has no '{wanted[0]}' split. Choose with --split: {some([*present, 'all'])}."
-        )
-    rows = rows[rows["split"] == name]
-    log.info("Using the %s split: %s rows.", name, f"{len(rows):,}")
+    if options.audio_roots and "audio" in rows:
+        rows["audio"] = relocate(rows["audio"], options.audio_roots)
     return rows
 
 
@@ -155,21 +90,21 @@ def nested_folders(folder: Path) -> list[Path]:
     return nested
 
 
-def _from_archive(path: Path, reading: Reading) -> pd.DataFrame:
+def _from_archive(path: Path, options: ReadOptions) -> pd.DataFrame:
     """An archive of one folder is read like that folder."""
     inside = entries(folder := unpack(path))
     wraps = len(inside) == 1 and inside[0].is_dir() and not split_name(inside[0].name)
-    return _from_folder(inside[0] if wraps else folder, reading)
+    return _from_folder(inside[0] if wraps else folder, options)
 
 
-def _from_folder(folder: Path, reading: Reading) -> pd.DataFrame:
+def _from_folder(folder: Path, options: ReadOptions) -> pd.DataFrame:
     nested = nested_folders(folder)
     for layout, found in itertools.product(LAYOUTS, nested):
         if layout.matches(found):
             log.info("Reading %s as %s.", found, layout.NAME)
-            return _credited(layout.read(found, reading), layout, found)
+            return _credited(layout.read(found, options), layout, found)
     if len(archives := [path for path in entries(nested[-1]) if is_archive(path.name)]) == 1:
-        return _from_archive(archives[0], reading)
+        return _from_archive(archives[0], options)
     raise DialectHubError(
         f"{folder} holds no audio and no table. Give it a metadata.csv with the columns file_name, "
         "speaker_id and dialect, or sort the recordings as DIALECT/SPEAKER/clip.wav."
@@ -182,7 +117,7 @@ def _credited(rows: pd.DataFrame, layout: Any, folder: Path) -> pd.DataFrame:
     return with_credit(rows, getattr(layout, "CREDIT", None), getattr(layout, "LICENSE", None))
 
 
-def _from_hub(name: str, reading: Reading) -> pd.DataFrame:
+def _from_hub(name: str, options: ReadOptions) -> pd.DataFrame:
     """Load ``owner/dataset``, with ``@revision`` and ``:config`` after it if need be."""
     found = re.fullmatch(rf"({HUB_ID})(?:@([^:]+))?(?::(.+))?", name)
     if not found or Path(found[1]).parent.is_dir():
@@ -191,7 +126,7 @@ def _from_hub(name: str, reading: Reading) -> pd.DataFrame:
     from huggingface_hub import hf_hub_download
 
     from dialect_hub.corpora import hub_files
-    from dialect_hub.storage.downloads import HUB_ERRORS
+    from dialect_hub.hub.downloads import HUB_ERRORS
 
     repo_id, revision, config = found.groups()
     try:
@@ -215,16 +150,16 @@ def _from_hub(name: str, reading: Reading) -> pd.DataFrame:
     if not config and len(header.get("configs") or ()) > 1:
         log.info("Using the config %s. %s:CONFIG chooses another.", builder.config.name, repo_id)
     if builder.name == "webdataset":
-        rows = hub_files.read_shards(splits, reading)
+        rows = hub_files.read_shards(splits, options)
     elif builder.name == "audiofolder":
-        rows = hub_files.within_config(_from_folder(folder, reading), splits, reading)
+        rows = hub_files.within_config(_from_folder(folder, options), splits, options)
     else:
-        rows = _from_datasets(loaded, name, reading)
+        rows = _from_datasets(loaded, name, options)
     credit, terms = stated_in(header)
     return with_credit(rows, credit or repo_id, terms)
 
 
-def _from_datasets(data: Any, source: str, reading: Reading) -> pd.DataFrame:
+def _from_datasets(data: Any, source: str, options: ReadOptions) -> pd.DataFrame:
     splits = data if isinstance(data, Mapping) else {"train": data}
     parts = []
     for split, dataset in splits.items():
@@ -235,5 +170,5 @@ def _from_datasets(data: Any, source: str, reading: Reading) -> pd.DataFrame:
         rows = from_arrow(dataset.with_format("arrow")[:])
         if list(splits) != ["train"]:
             rows["split"] = str(split)
-        parts.append(standardize(rows, str(split), [Path()], reading.columns))
+        parts.append(standardize(rows, str(split), [Path()], options.columns))
     return pd.concat(parts)

@@ -7,16 +7,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dialect_hub.corpora.partition import partition
 from dialect_hub.corpora.schema import SPLITS
-from dialect_hub.errors import DialectHubError, some
-from dialect_hub.partition import SAME_VOICE, linked, partition
+from dialect_hub.corpora.speakers import SPEAKER_COLUMNS, connected_groups
+from dialect_hub.errors import DialectHubError, quoted
 
 log = logging.getLogger(__name__)
 
 SAME_AUDIO = "same_audio"
 """A working column: rows with the same number hold the same file."""
 
-_INSEPARABLE = (*SAME_VOICE, SAME_AUDIO)
+_INSEPARABLE = (*SPEAKER_COLUMNS, SAME_AUDIO)
 
 
 def make_splits(
@@ -70,10 +71,16 @@ def check_splits(rows: pd.DataFrame, group: str = "speaker_id") -> list[str]:
     if "speaker_id" not in rows or rows["speaker_id"].isna().any():
         findings.append("Some rows have no speaker id, so their speakers may be in two splits.")
         log.warning("%s", findings[-1])
+    if (
+        "given_speaker_id" in rows
+        and (rows.groupby("given_speaker_id")["split"].nunique() > 1).any()
+    ):
+        findings.append("Two sources share speaker ids across splits, and these may be one person.")
+        log.warning("%s", findings[-1])
     present = rows.groupby("split")["dialect"].unique()
     lacking = {name: set(rows["dialect"].unique()) - set(found) for name, found in present.items()}
     gaps = [
-        f"The {name} split lacks {some(sorted(absent))}."
+        f"The {name} split lacks {quoted(sorted(absent))}."
         for name, absent in lacking.items()
         if absent
     ]
@@ -87,7 +94,7 @@ def _divide(rows: pd.DataFrame, shares: Sequence[float], group: str, seed: int) 
     try:
         return partition(
             rows["dialect"],
-            linked(rows, [*_INSEPARABLE, group]),
+            connected_groups(rows, [*_INSEPARABLE, group]),
             shares,
             seed,
             unit if group in rows else "recording",

@@ -24,7 +24,7 @@ from dialect_hub.storage.folders import OutputFolder, check_format
 if TYPE_CHECKING:
     from datasets import DatasetDict
 
-ROWS_IN_A_GROUP = 2000
+ROW_GROUP_SIZE = 2000
 AUDIO = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 
 
@@ -112,20 +112,30 @@ def write_splits(folder: Path, chunks: Iterable[pa.Table]) -> dict[str, Path]:
                     path = folder / f"{split}.parquet"
                     writer = pq.ParquetWriter(path, rows.schema, compression="zstd")
                     writers[split] = stack.enter_context(writer)
-                writers[split].write_table(rows, ROWS_IN_A_GROUP)
+                writers[split].write_table(rows, ROW_GROUP_SIZE)
     return {split: folder / f"{split}.parquet" for split in in_split_order(writers)}
 
 
 def in_chunks(rows: pd.DataFrame) -> Iterator[pa.Table]:
-    """Rows as Arrow tables of one schema. Phone states are copied a chunk at a time."""
-    step = 20 * ROWS_IN_A_GROUP
-    table = to_arrow(rows.drop(columns="phone_states", errors="ignore"))
-    for start in range(0, len(rows), step):
+    """Rows as Arrow tables of one schema. Heavy columns are copied a chunk at a time."""
+    heavy = heavy_columns(rows)
+    table = to_arrow(rows.drop(columns=heavy))
+    for start in range(0, len(rows), step := 2 * ROW_GROUP_SIZE):
         chunk = table.slice(start, step)
-        if "phone_states" in rows:
-            states = to_arrow(rows[["phone_states"]][start : start + step])
-            chunk = chunk.append_column("phone_states", states[0])
+        for name in heavy:
+            cells = [None if pd.isna(cell) else bytes(cell) for cell in rows[name][start:][:step]]
+            chunk = chunk.append_column(name, pa.array(cells, pa.binary()))
         yield chunk
+
+
+def heavy_columns(rows: pd.DataFrame) -> list[str]:
+    """The columns whose cells are bytes, as a feature stores them."""
+    filled = {name: rows[name].dropna() for name in rows if rows[name].dtype == object}
+    return [
+        str(name)
+        for name, cells in filled.items()
+        if isinstance(next(iter(cells), b"" if name == "phone_states" else None), bytes | pa.Buffer)
+    ]
 
 
 def to_arrow(rows: pd.DataFrame) -> pa.Table:
@@ -136,12 +146,6 @@ def to_arrow(rows: pd.DataFrame) -> pa.Table:
         if rows[name].dtype == object and pd.api.types.infer_dtype(rows[name]).startswith("mixed-")
     }
     table = pa.Table.from_pandas(rows.astype(mixed), preserve_index=False).replace_schema_metadata()
-    if "phone_states" in rows:
-        table = table.set_column(
-            table.column_names.index("phone_states"),
-            "phone_states",
-            table["phone_states"].cast(pa.binary()),
-        )
     fields = [
         field.with_type(pa.string()) if field.type == pa.large_string() else field
         for field in table.schema

@@ -8,10 +8,10 @@ from typing import Any
 
 import pandas as pd
 
-from dialect_hub.corpora.columns import column_key, loose
+from dialect_hub.corpora.columns import column_key, fold_name
 from dialect_hub.corpora.tables import WORKBOOK_SUFFIXES
 from dialect_hub.corpora.tables.cells import as_text
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +87,7 @@ def refuse_rows(wrong: "pd.Series[bool]", source: str, problem: str) -> None:
 
 def _words(name: str) -> list[str]:
     """``startTime (ms)`` and ``Startzeit_ms`` each have three words."""
-    name = loose(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    name = fold_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
     return re.findall(r"[^\W_]+", re.sub(r"(?<=\w)(time|s?zeit)", r" \1", name))
 
 
@@ -124,7 +124,7 @@ def _time_columns(rows: pd.DataFrame, source: str, mapping: Mapping[str, str]) -
         names = [name for name in names if name in mapping] or ([role] if role in ours else names)
         if len(names) > 1:
             raise DialectHubError(
-                f"In {source}, each of the columns {some(names)} could be '{role}'. "
+                f"In {source}, each of the columns {quoted(names)} could be '{role}'. "
                 f"Choose one with --column '{role}={names[0]}'."
             )
         if names:
@@ -146,7 +146,7 @@ def _report_unused(
     ]
     if not unused:
         return
-    message = f"In {source}, the times in {some(unused)} are not used."
+    message = f"In {source}, the times in {quoted(unused)} are not used."
     remedy = "To cut by them, add --column start_s=NAME --column end_s=NAME, in seconds."
     if len(found) < 2 and rows.filter(["audio", "channel"]).dropna().duplicated().any():
         raise DialectHubError(f"{message} Several rows would get the same audio. {remedy}")

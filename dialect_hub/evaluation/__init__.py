@@ -1,1 +1,1 @@
-"""Measuring a system on speakers that it has not seen."""
+"""Measuring systems on speakers that they have not seen, and searching for their settings."""

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy.special import logsumexp
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.systems.base import Scores
-from dialect_hub.systems.joining import Numbers
 
 _CURVE_POINTS = 100
 

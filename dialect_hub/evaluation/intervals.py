@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dialect_hub.systems.joining import Numbers, group_numbers
+from dialect_hub.corpora.speakers import Numbers, group_numbers
 
 RESAMPLES = 1000
-_CELLS_AT_ONCE = 4_000_000
+_BLOCK_CELLS = 4_000_000
 
 
 def macro_f1(truth: Numbers, predicted: Numbers) -> float:
@@ -28,10 +28,10 @@ def speaker_intervals(
         return {"macro_f1_interval": None, "accuracy_interval": None}
     # For each speaker and class: the right answers, and the true plus the predicted rows.
     right = truth == predicted
-    owners = np.concatenate([speakers[right], speakers, speakers])
+    row_indices = np.concatenate([speakers[right], speakers, speakers])
     cells = np.concatenate([truth[right], classes + truth, classes + predicted])
-    tallies = sparse.csr_array((np.ones(len(cells)), (cells, owners)), (2 * classes, count))
-    random, step = np.random.default_rng(0), max(1, _CELLS_AT_ONCE // count)
+    tallies = sparse.csr_array((np.ones(len(cells)), (cells, row_indices)), (2 * classes, count))
+    random, step = np.random.default_rng(0), max(1, _BLOCK_CELLS // count)
     totals = []
     for start in range(0, RESAMPLES, step):
         draws = random.integers(count, size=(min(step, RESAMPLES - start), count))

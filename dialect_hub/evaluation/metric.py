@@ -6,18 +6,14 @@ import datasets
 import evaluate
 from sklearn import metrics
 
-from dialect_hub.cache import cache_folder
+from dialect_hub.storage.cache import cache_folder
 
 
-class LocalMetric(evaluate.Metric):  # type: ignore[misc]
-    """A metric that fetches no script and writes no file."""
+class DialectMetric(evaluate.Metric):  # type: ignore[misc]
+    """Scores class numbers. Macro F1 averages over the classes that are true or predicted."""
 
     def __init__(self) -> None:
         super().__init__(keep_in_memory=True, cache_dir=str(cache_folder("evaluate")))
-
-
-class DialectMetric(LocalMetric):
-    """Scores class numbers. Macro F1 averages over the classes that are true or predicted."""
 
     def _info(self) -> Any:
         number = datasets.Value("int32")

@@ -40,6 +40,17 @@ def named_levels(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
     }
 
 
+def card_facts(result: dict[str, Any]) -> dict[str, Any]:
+    """The card's share of what ``evaluate`` returns, without its list of speakers."""
+    figures = ("n", "macro_f1", "macro_f1_interval", "accuracy", "confusion_matrix")
+    levels = named_levels(result).items()
+    return {
+        "levels": {name: {key: level[key] for key in figures} for name, level in levels},
+        **{key: result[key] for key in ("dialects", "speaker_overlap", "left_out", "notes")},
+        "data": result.get("data", {}),
+    }
+
+
 def list_speakers(trials: Trials, rows: pd.DataFrame, dialects: list[str]) -> list[dict[str, Any]]:
     """The decision on each speaker who has an id."""
     names = rows["speaker_id"].to_numpy()[first_rows(trials.join)]

@@ -6,17 +6,11 @@ from typing import NamedTuple
 import pandas as pd
 from scipy import sparse
 
+from dialect_hub.corpora.speakers import Numbers, group_numbers, speaker_numbers
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems.adaptation import count_batch, self_train
-from dialect_hub.systems.base import Scores, Statistics, System, speaker_numbers
-from dialect_hub.systems.joining import (
-    Numbers,
-    chunk_numbers,
-    first_rows,
-    group_numbers,
-    join_matrix,
-    timed_numbers,
-)
+from dialect_hub.systems.base import Scores, Statistics, System
+from dialect_hub.systems.joining import chunk_numbers, first_rows, join_matrix, timed_numbers
 
 DEFAULT_JOINS = (1, 5, 20)
 SECONDS = (10, 30, 45)

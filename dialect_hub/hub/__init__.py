@@ -1,1 +1,1 @@
-"""Dialect models as files, and pushing them and datasets to the Hub."""
+"""Everything that goes over the network: downloads, pushes, what may leave, and the Space."""

@@ -1,92 +1,46 @@
-"""The folders of dialect models."""
+"""A model's folder as others get it: its own three files, and nothing of this machine."""
 
 import dataclasses
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from dialect_hub.evaluation.speakers import SeenSpeakers, has_pseudonyms
-from dialect_hub.hub.estimators import pack, unpack
-from dialect_hub.hub.model_cards import evaluation_facts, render_card
+from dialect_hub.errors import DialectHubError
+from dialect_hub.hub.privacy import refuse_leaks
+from dialect_hub.hub.uploads import Files
+from dialect_hub.recognizers.checkpoint import UNPUBLISHED, Checkpoint
 from dialect_hub.recognizers.recognizer import Provenance
-from dialect_hub.storage.model_folders import THIS_FOLDER, Config, ModelKind
-from dialect_hub.systems import System
-
-DIALECT_MODEL = ModelKind("dialect-hub-model", 2, "dialect-hub train", render_card)
-model_output = DIALECT_MODEL.output
+from dialect_hub.storage import is_local
+from dialect_hub.storage.model_folders import ModelKind, model_file, read_config
 
 
-@dataclass(frozen=True)
-class Model:
-    """A fitted system, what made its transcriptions, and what it was trained and measured on.
-
-    ``training`` is from ``describe_rows``, and ``evaluation`` is the card's share of ``evaluate``.
-    """
-
-    system: System
-    provenances: list[Provenance]
-    speakers: SeenSpeakers
-    rows_by_dialect: dict[str, int]
-    training: dict[str, Any] = field(default_factory=dict)
-    evaluation: dict[str, Any] | None = None
-
-    @property
-    def takes_audio(self) -> bool:
-        """Whether the model alone can go from a recording to an answer."""
-        return bool(self.provenances) or self.system.columns_ == ["cepstra"]
-
-    def can_recognize(self, rows: pd.DataFrame) -> bool:
-        """Whether ids would show any of these speakers that the model trained on."""
-        named = "speaker_id" in rows and bool(rows["speaker_id"].notna().all())
-        alike = has_pseudonyms(rows) == self.training.get("pseudonyms", False)
-        return named and alike and self.speakers.complete
-
-    def evaluated(self, result: dict[str, Any]) -> "Model":
-        """This model, with a result of ``evaluate`` for its card."""
-        return dataclasses.replace(self, evaluation=evaluation_facts(result))
-
-    def config(self) -> Config:
-        """All that is stored beside the system, and all that the card says."""
-        settings = self.system.get_params(deep=False)
-        return {
-            "system": self.system.name,
-            "reads": self.system.columns_,
-            "settings": {name: str(value) for name, value in settings.items() if name != "systems"},
-            "members": [str(member) for member in getattr(self.system, "members_", [])],
-            "rows_by_dialect": self.rows_by_dialect,
-            "recognizers": [dataclasses.asdict(made) for made in self.provenances],
-            "speakers": dataclasses.asdict(self.speakers),
-            "training": self.training,
-            "evaluation": self.evaluation,
-        }
+def model_files(kind: ModelKind, folder: Path, location: str) -> Files:
+    """What to upload, with a card whose example loads from ``location``."""
+    texts = kind.texts(config := read_config(folder), location)
+    remedy = "Take it out of the labels, settings and credits, and train again."
+    refuse_leaks(pd.Series(list(texts.values()), dtype="str"), "The model's config", remedy)
+    encoded: Files = {name: text.encode() for name, text in texts.items()}
+    return {config["file"]: model_file(folder, config)} | encoded
 
 
-def save_model(model: Model, folder: Path, evaluation: dict[str, Any] | None = None) -> None:
-    """Write a model. An earlier one in the same folder stays whole until the new one is."""
-    model = model.evaluated(evaluation) if evaluation else model
-    DIALECT_MODEL.save(folder, pack(model.system), model.config())
-
-
-def load_model(name: str | Path, revision: str | None = None) -> Model:
-    """Read a model from a folder or from the Hub."""
-    return DIALECT_MODEL.load(name, revision, _build)
-
-
-def _build(config: Config, values: Any) -> Model:
-    model = Model(
-        unpack(values, config["format_version"]),
-        [Provenance(**made) for made in config["recognizers"]],
-        SeenSpeakers(**config["speakers"]),
-        config["rows_by_dialect"],
-        config.get("training", {}),
-        config.get("evaluation"),
-    )
-    for made in model.provenances:
-        texts = made.recognizer, made.recognizer_revision or "", made.recognizer_digest
-        if not all(isinstance(text, str) for text in texts):
-            raise ValueError("config.json names no recognizer")
-    model.speakers.among([""])  # a damaged salt or card fails here, and not in a later command
-    render_card(model.config(), THIS_FOLDER)
-    return model
+def public_names(
+    provenances: Mapping[str, Provenance], recognizers: Sequence[str]
+) -> dict[str, Provenance]:
+    """Name a recognizer in a folder by its Hub copy among ``recognizers``, or by its digest."""
+    copies = {}
+    for name in recognizers:
+        found = Checkpoint.find(name)
+        if is_local(found.name):
+            raise DialectHubError(f"--recognizer takes a Hub id here, and {name} is a folder.")
+        if found.digest not in [made.recognizer_digest for made in provenances.values()]:
+            raise DialectHubError(f"{name} did not make these transcriptions. Check --recognizer.")
+        copies[found.digest] = found.name, found.revision
+    named = {}
+    for column, made in provenances.items():
+        name, revision = made.recognizer, made.recognizer_revision
+        if is_local(name):
+            name, revision = UNPUBLISHED + made.recognizer_digest, None
+        name, revision = copies.get(made.recognizer_digest, (name, revision))
+        named[column] = dataclasses.replace(made, recognizer=name, recognizer_revision=revision)
+    return named

@@ -14,19 +14,18 @@ import pyarrow.compute as pc
 from filelock import FileLock
 from huggingface_hub import get_token
 
-from dialect_hub.corpora.columns import PROVENANCE, find_column
+from dialect_hub.corpora.columns import find_column
 from dialect_hub.corpora.schema import recode, strings
-from dialect_hub.errors import DialectHubError, some
-from dialect_hub.evaluation.speakers import PSEUDONYM
-from dialect_hub.files import settle
+from dialect_hub.corpora.speakers import PSEUDONYM
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.features import FEATURES
 from dialect_hub.storage.credits import CREDIT_COLUMNS
+from dialect_hub.storage.files import replace_atomically
 
 IDS = ("id", "recording_id", "speaker_id")
 _SHARED = (
     *IDS,
     *("start_s", "duration_s", "channel", "dialect", "split"),
-    *("phones", "phone_times_s", "phone_confidences"),
-    *PROVENANCE,
     *CREDIT_COLUMNS,
 )
 _NEVER = ("audio_key", "piece")  # the first is a hash of a local path
@@ -35,7 +34,7 @@ _USUAL_ROOTS = ("home", "Users", "Volumes", "content", "data", "media", "mnt", "
 
 
 @dataclass(frozen=True)
-class Shared:
+class PublicRows:
     """The rows that go, the columns that stay behind, and how many ids of each column changed."""
 
     rows: pd.DataFrame
@@ -43,15 +42,15 @@ class Shared:
     replaced: dict[str, int]
 
 
-def share(rows: pd.DataFrame, include: Sequence[str]) -> Shared:
+def anonymize(rows: pd.DataFrame, include: Sequence[str]) -> PublicRows:
     """Keep the columns known to be harmless and those named. Named ids go as they are."""
     names = [name for name in rows.columns if name not in _NEVER]
     named = [find_column(names, wanted) for wanted in include]
     if None in named:
         raise DialectHubError(
-            f"--include: no column '{include[named.index(None)]}' among {some(names, 40)}."
+            f"--include: no column '{include[named.index(None)]}' among {quoted(names, 40)}."
         )
-    usual = [*_SHARED]
+    usual = [*_SHARED, *(name for feature in FEATURES.values() for name in feature.public)]
     if "phones" not in rows and "audio" not in rows:  # beside either, text is the prompt
         usual.append("text")
     if "fold" in rows and strings(rows["fold"]).dropna().str.fullmatch(r"\d{1,3}").all():
@@ -73,7 +72,7 @@ def share(rows: pd.DataFrame, include: Sequence[str]) -> Shared:
             pieces = ids[unsafe].str.replace(r"(?s)^.*?(#\d{4,})?$", r"\1", regex=True)
             kept = kept.assign(**{name: ids.mask(unsafe, _pseudonyms(stems) + pieces)})
             replaced[name] = ids[unsafe].nunique()
-    return Shared(kept, [name for name in names if name not in kept], replaced)
+    return PublicRows(kept, [name for name in names if name not in kept], replaced)
 
 
 def refuse_leaks(texts: "pd.Series[str]", where: str, remedy: str) -> None:
@@ -109,7 +108,7 @@ def _secret_key() -> bytes:
         if not (path := folder / "pseudonym-key").exists():
             (draft := folder / "draft").touch(0o600)
             draft.write_text(secrets.token_hex(32))
-            settle(draft, path)
+            replace_atomically(draft, path)
     if len(key := path.read_bytes().strip()) != 64:
         raise DialectHubError(f"{path} is damaged. Restore it, or delete it to get new pseudonyms.")
     return key

@@ -11,9 +11,9 @@ from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
 from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
 
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.hub.downloads import HUB_ERRORS, describe_error, download
 from dialect_hub.storage import HUB_ID, cards
-from dialect_hub.storage.downloads import HUB_ERRORS, download, explain
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +51,7 @@ def is_private(model_id: str) -> bool:
     except RepositoryNotFoundError:
         return False
     except HUB_ERRORS as error:
-        raise DialectHubError(f"Cannot look up {model_id}: {explain(error)}") from error
+        raise DialectHubError(f"Cannot look up {model_id}: {describe_error(error)}") from error
 
 
 class Repository:
@@ -68,7 +68,7 @@ class Repository:
         self._files: set[str] = set()
         if not re.fullmatch(HUB_ID, repo_id):
             raise DialectHubError(f"A repository's id is OWNER/NAME, not '{repo_id}'.")
-        with self._worded():
+        with self._translate_errors():
             validate_repo_id(repo_id)
             try:
                 self._look()
@@ -80,7 +80,7 @@ class Repository:
                 log.warning("The Hub cannot be reached. This lists a push to a new repository.")
         if mark not in self._files and (others := self._files - _IN_A_NEW_REPOSITORY):
             raise DialectHubError(
-                f"{repo_id} holds other work ({some(sorted(others), 3)}). Choose another id."
+                f"{repo_id} holds other work ({quoted(sorted(others), 3)}). Choose another id."
             )
         if public and self.private:
             log.warning("%s is private and stays so. Its settings on the Hub change that.", repo_id)
@@ -105,7 +105,7 @@ class Repository:
         return Upload(self.repo_id, url, self.private, sizes, removed, revision)
 
     def _send(self, files: Files, removed: list[str], message: str) -> str:
-        with self._worded():
+        with self._translate_errors():
             if self._head is None:
                 self._api.create_repo(
                     self.repo_id,
@@ -144,8 +144,10 @@ class Repository:
         return cards.update(old.read_text("utf-8-sig", "replace") if old else "", text).encode()
 
     @contextlib.contextmanager
-    def _worded(self) -> Iterator[None]:
+    def _translate_errors(self) -> Iterator[None]:
         try:
             yield
         except (*HUB_ERRORS, RuntimeError) as error:  # the client wraps a failed transfer in one
-            raise DialectHubError(f"Cannot push to {self.repo_id}: {explain(error)}") from error
+            raise DialectHubError(
+                f"Cannot push to {self.repo_id}: {describe_error(error)}"
+            ) from error

@@ -1,1 +1,1 @@
-"""Phone recognizers: CTC checkpoints, their CPU and GPU paths, and the resumable corpus run."""
+"""Pretrained networks behind one ``Backend`` protocol, with their CPU and GPU paths."""

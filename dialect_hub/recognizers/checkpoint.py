@@ -6,13 +6,16 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import xxhash
 
-from dialect_hub.cache import cache_folder, file_state
 from dialect_hub.errors import DialectHubError
+from dialect_hub.hub.lookup import find_snapshot
+from dialect_hub.recognizers.backend import Backend
+from dialect_hub.recognizers.ctc import CTCBackend, Transcript
 from dialect_hub.storage import HUB_ID
+from dialect_hub.storage.cache import cache_folder, file_state
 from dialect_hub.storage.folders import content_hash
 
 SHORT_NAMES = {
@@ -22,7 +25,6 @@ SHORT_NAMES = {
     "english": "facebook/wav2vec2-base-960h",
 }
 SHORT_NAME_OF = {repo_id: name for name, repo_id in SHORT_NAMES.items()}
-SPHINX = "pocketsphinx"
 DEFAULT_RECOGNIZER = "multipa"
 UNPUBLISHED = "local:"
 """With the digest after it, what a recognizer in a folder is called in anything that is pushed."""
@@ -58,11 +60,18 @@ class Checkpoint:
     config: dict[str, Any]
     delimiter_is_blank: bool = False
 
+    has_states: ClassVar[bool] = True
+    requirements: ClassVar[Sequence[str]] = (
+        "accelerate",
+        "onnx",
+        "onnxruntime",
+        "torch",
+        "transformers",
+    )
+
     @classmethod
     def find(cls, name: str | Path, revision: str | None = None) -> "Checkpoint":
         """Look up a short name, a folder or a Hub id, downloading what is missing."""
-        if name == SPHINX:
-            return cls._sphinx()
         name = SHORT_NAMES.get(name, name) if isinstance(name, str) else name
         if Path(name).is_dir():
             folder = Path(name).resolve()
@@ -87,20 +96,23 @@ class Checkpoint:
         digest = xxhash.xxh3_64_hexdigest(f"{found.digest} delimiter".encode())
         return dataclasses.replace(found, digest=digest, delimiter_is_blank=True)
 
-    @classmethod
-    def _sphinx(cls) -> "Checkpoint":
-        try:
-            import pocketsphinx
-        except ImportError as error:
-            raise RecognizerError(SPHINX, "needs dialect-hub's [sphinx] extra") from error
-        folder = Path(pocketsphinx.get_model_path("en-us"))
-        return cls(
-            SPHINX,
-            folder,
-            None,
-            content_hash(folder / "en-us/means", folder / "en-us-phone.lm.bin"),
-            {},
-        )
+    def precisions(self, device: str) -> Sequence[str]:
+        """The precisions that it runs at on a device, the best first."""
+        if device == "cuda":
+            return "float16", "bfloat16", "float32"
+        return ("int8",) * self.is_standard + ("float32", "bfloat16")
+
+    def load(
+        self, device: str, precision: str, batch_s: float | None, states: bool
+    ) -> Backend[Transcript]:
+        """Load the weights. Only the first use of int8 needs torch."""
+        if precision == "int8":
+            from dialect_hub.recognizers.int8.network import Int8Network
+
+            return CTCBackend(Int8Network(self), states)
+        from dialect_hub.recognizers.torch_network import TorchNetwork
+
+        return CTCBackend(TorchNetwork(self, device, precision, batch_s), states)
 
     @property
     def has_safetensors(self) -> bool:
@@ -130,7 +142,7 @@ def require_safe(name: str, revision: str | None) -> None:
             f"The model's recognizer ({name}) was a folder on its author's machine. "
             "Point --recognizer at a copy of it."
         )
-    if name in (SPHINX, *SHORT_NAMES.values()) or Path(name).is_absolute():
+    if name in SHORT_NAMES.values() or Path(name).is_absolute():
         return
     if not re.fullmatch(HUB_ID, name) or not _weight_files(_download(name, revision, _WEIGHTS[:1])):
         raise DialectHubError(
@@ -175,26 +187,10 @@ def _delimiter_is_blank(checkpoint: Checkpoint) -> bool:
 
 
 def _download(repo_id: str, revision: str | None, kinds: Sequence[str] = _WEIGHTS) -> Path:
-    from huggingface_hub.constants import HF_HUB_CACHE
-
-    # A commit never changes, so one that is in the cache needs no word with the Hub.
-    cached = Path(HF_HUB_CACHE, f"models--{repo_id.replace('/', '--')}", "snapshots")
-    if revision and re.fullmatch("[0-9a-f]{40}", revision) and _is_complete(cached / revision):
-        return cached / revision
-    from httpx2 import HTTPError
-    from huggingface_hub import snapshot_download
-
     try:
-        for weights in kinds:
-            folder = Path(
-                snapshot_download(repo_id, revision=revision, allow_patterns=["*.json", weights])
-            )
-            if _weight_files(folder):
-                break
-    except (OSError, ValueError, HTTPError) as error:
-        cause = str(error).strip().splitlines()[0].rstrip(".")
-        raise RecognizerError(repo_id, f"could not be downloaded ({cause})") from error
-    return folder
+        return find_snapshot(repo_id, revision, kinds, _is_complete)
+    except DialectHubError as error:
+        raise RecognizerError(repo_id, f"could not be downloaded ({error})") from error
 
 
 def _is_complete(folder: Path) -> bool:

@@ -1,10 +1,14 @@
 """From a network's frames to phones with times and confidences."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from dialect_hub.recognizers.backend import Backend, Key, Pieces
+from dialect_hub.states import pack, pool
 
 
 class Frames(NamedTuple):
@@ -12,7 +16,7 @@ class Frames(NamedTuple):
 
     ids: NDArray[np.integer]
     confidence: NDArray[np.float32]
-    hidden: NDArray[np.float32] | None
+    hidden: NDArray[np.float32]
 
 
 def middle_layers(count: int) -> list[int]:
@@ -30,9 +34,6 @@ class Transcript(NamedTuple):
     phone_times_s: NDArray[np.float32]
     phone_confidences: NDArray[np.float32]
     phone_states: bytes | None = None
-
-
-NO_SPEECH = Transcript("", np.empty(0, np.float32), np.empty(0, np.float32))
 
 
 @dataclass(frozen=True)
@@ -55,3 +56,26 @@ class Vocabulary:
             (starts * self.frame_s).astype(np.float32),
             confidence[spoken],
         )
+
+
+class CTCNetwork(Backend[Frames], Protocol):
+    """A CTC checkpoint in torch or in int8."""
+
+    vocabulary: Vocabulary
+
+
+@dataclass(frozen=True)
+class CTCBackend:
+    """Decodes a network's frames, and keeps their phone states if ``states`` is set."""
+
+    network: CTCNetwork
+    states: bool
+
+    def run(self, pieces: Pieces[Key]) -> Iterator[tuple[Key, Transcript]]:
+        vocabulary = self.network.vocabulary
+        for key, frames in self.network.run(pieces):
+            transcript = vocabulary.decode(frames)
+            if self.states:
+                pooled = pool(frames.ids, frames.hidden, vocabulary.tokens, vocabulary.blank)
+                transcript = transcript._replace(phone_states=pack(pooled))
+            yield key, transcript

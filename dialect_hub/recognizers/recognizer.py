@@ -2,27 +2,19 @@
 
 import os
 import shutil
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
-
-import numpy as np
-from numpy.typing import NDArray
 
 from dialect_hub.errors import DialectHubError
-from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, SPHINX, Checkpoint
-from dialect_hub.recognizers.ctc import NO_SPEECH, Transcript
-from dialect_hub.states import pack, pool
+from dialect_hub.recognizers.backend import Backend, Key, Pieces
+from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, Checkpoint
+from dialect_hub.recognizers.ctc import Transcript
+from dialect_hub.recognizers.sphinx import SphinxCheckpoint
 
-if TYPE_CHECKING:
-    from dialect_hub.recognizers.int8.network import Int8Network
-    from dialect_hub.recognizers.sphinx import SphinxNetwork
-    from dialect_hub.recognizers.torch_network import TorchNetwork
-
-Key = TypeVar("Key")
+PACKAGED: dict[str, type[Checkpoint]] = {"pocketsphinx": SphinxCheckpoint}
+"""The recognizers that come with a Python package. Any other name is a CTC checkpoint."""
 
 PRECISIONS = ("auto", "float32", "float16", "bfloat16", "int8")
 DEVICES = ("auto", "cpu", "cuda")
@@ -75,11 +67,16 @@ class Recognizer:
             raise DialectHubError(
                 f"The precision is one of {', '.join(PRECISIONS)}, not '{precision}'."
             )
-        if name == SPHINX:  # it has one way to run
-            precision, device = "float32", "cpu"
-        self.device = choose_device("cpu" if (precision, device) == ("int8", "auto") else device)
-        self.checkpoint = Checkpoint.find(name, revision)
-        self.precision = self._choose_precision(precision)
+        self.checkpoint = PACKAGED.get(str(name), Checkpoint).find(name, revision)
+        on_cpu = (precision, device) == ("int8", "auto") or not self.checkpoint.precisions("cuda")
+        self.device = choose_device("cpu" if on_cpu else device)
+        possible = self.checkpoint.precisions(self.device)
+        if precision not in ("auto", *possible) and len(possible) > 1:
+            raise DialectHubError(
+                f"On the device {self.device}, {self.checkpoint.name} runs in "
+                f"{', '.join(possible)}, but not in {precision}. Use --precision auto."
+            )
+        self.precision = precision if precision in possible else possible[0]
         self.batch_s = batch_s
         self.states = states
 
@@ -90,60 +87,13 @@ class Recognizer:
         return Provenance(found.name, found.revision, found.digest, self.precision)
 
     @cached_property
-    def network(self) -> "Int8Network | SphinxNetwork | TorchNetwork":
+    def backend(self) -> Backend[Transcript]:
         """The loaded weights. A run with nothing left to do never asks for them."""
-        if self.checkpoint.name == SPHINX:
-            from dialect_hub.recognizers.sphinx import SphinxNetwork
+        return self.checkpoint.load(self.device, self.precision, self.batch_s, self.states)
 
-            return SphinxNetwork(self.checkpoint.folder)
-        if self.precision == "int8":
-            from dialect_hub.recognizers.int8.network import Int8Network
-
-            return Int8Network(self.checkpoint)
-        from accelerate import PartialState
-
-        from dialect_hub.recognizers.torch_network import TorchNetwork
-
-        device = str(PartialState().device) if self.device == "cuda" else "cpu"
-        return TorchNetwork(self.checkpoint, device, self.precision, self.batch_s)
-
-    def transcribe(
-        self, pieces: Iterable[tuple[Key, NDArray[np.float32] | None]]
-    ) -> Iterator[tuple[Key, Transcript]]:
-        """Transcribe (key, 16 kHz samples) pairs, in any order. None stands for silence."""
-        silent: deque[Key] = deque()
-        vocabulary = self.network.vocabulary
-
-        def audible() -> Iterator[tuple[Key, NDArray[np.float32]]]:
-            for key, samples in pieces:
-                if samples is None:
-                    silent.append(key)
-                else:
-                    yield key, samples
-
-        for key, frames in self.network.run(audible()):
-            transcript = vocabulary.decode(frames)
-            if self.states and frames.hidden is not None:
-                pooled = pool(frames.ids, frames.hidden, vocabulary.tokens, vocabulary.blank)
-                transcript = transcript._replace(phone_states=pack(pooled))
-            yield key, transcript
-            while silent:
-                yield silent.popleft(), NO_SPEECH
-        for key in silent:
-            yield key, NO_SPEECH
-
-    def _choose_precision(self, precision: str) -> str:
-        on_gpu, standard = self.device == "cuda", self.checkpoint.is_standard
-        if precision == "auto":
-            return "float16" if on_gpu else "int8" if standard else "float32"
-        if precision == "int8" and (on_gpu or not standard):
-            raise DialectHubError(
-                "int8 needs --device cpu and a plain wav2vec2, HuBERT or UniSpeech checkpoint. "
-                "Use --precision auto."
-            )
-        if precision == "float16" and not on_gpu:
-            raise DialectHubError("float16 needs a GPU. Use --precision auto.")
-        return precision
+    def transcribe(self, pieces: Pieces[Key]) -> Iterator[tuple[Key, Transcript]]:
+        """Transcribe (key, 16 kHz samples) pairs, in any order."""
+        return self.backend.run(pieces)
 
 
 def choose_device(device: str) -> str:

@@ -2,45 +2,56 @@
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 
-from dialect_hub.cores import own_cores
-from dialect_hub.recognizers.ctc import Frames, Vocabulary
+from dialect_hub.parallel import available_cores
+from dialect_hub.recognizers.backend import Key, Pieces
+from dialect_hub.recognizers.checkpoint import Checkpoint, RecognizerError
+from dialect_hub.recognizers.ctc import Transcript
+from dialect_hub.storage.folders import content_hash
 
-Key = TypeVar("Key")
-
-_PHONES = (
-    "AA AE AH AO AW AY B CH D DH EH ER EY F G HH IH IY JH "
-    "K L M N NG OW OY P R S SH T TH UH UW V W Y Z ZH"
-).split()
+_FRAME_S = 0.01
 
 
-class SphinxNetwork:
-    """Gives frames as a CTC network would. It has no confidences and no hidden states."""
+class SphinxCheckpoint(Checkpoint):
+    """The model in the pocketsphinx package. It gives no confidences and no phone states."""
 
-    vocabulary = Vocabulary(["", "|", *_PHONES], blank=0, frame_s=0.01)
+    has_states = False
+    requirements = ("pocketsphinx",)
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    @classmethod
+    def find(cls, name: str | Path, revision: str | None = None) -> Checkpoint:
+        try:
+            import pocketsphinx
+        except ImportError as error:
+            raise RecognizerError(str(name), "needs dialect-hub's [sphinx] extra") from error
+        folder = Path(pocketsphinx.get_model_path("en-us"))
+        digest = content_hash(folder / "en-us/means", folder / "en-us-phone.lm.bin")
+        return cls(str(name), folder, None, digest, {})
 
-    def run(
-        self, pieces: Iterable[tuple[Key, NDArray[np.float32]]]
-    ) -> Iterator[tuple[Key, Frames]]:
+    def precisions(self, device: str) -> Sequence[str]:
+        return ("float32",) if device == "cpu" else ()
+
+    def load(self, *options: Any) -> "SphinxCheckpoint":
+        return self
+
+    def run(self, pieces: Pieces[Key]) -> Iterator[tuple[Key, Transcript]]:
         """The decoder holds Python's lock, so it runs in a process for each core."""
+        from joblib import Parallel, delayed
+
         pieces = iter(pieces)
-        with Parallel(own_cores(), batch_size=1) as parallel:
-            while batch := list(itertools.islice(pieces, 16 * own_cores())):
-                results = parallel(delayed(_decode)(self._folder, samples) for _, samples in batch)
+        with Parallel(available_cores(), batch_size=1) as parallel:
+            while batch := list(itertools.islice(pieces, 16 * available_cores())):
+                results = parallel(delayed(_decode)(self.folder, samples) for _, samples in batch)
                 yield from zip([key for key, _ in batch], results, strict=True)
 
 
-def _decode(folder: Path, samples: NDArray[np.float32]) -> Frames:
+def _decode(folder: Path, samples: NDArray[np.float32]) -> Transcript:
     decoder = _decoder(folder)
     decoder.reinit_feat()  # otherwise its noise estimate carries over from the piece before
     decoder.start_utt()
@@ -48,11 +59,11 @@ def _decode(folder: Path, samples: NDArray[np.float32]) -> Frames:
         (samples * (30_000 / np.abs(samples).max())).astype(np.int16).tobytes(), full_utt=True
     )
     decoder.end_utt()
-    ids = np.zeros(len(samples) // 160 + 1, np.intp)
-    for segment in decoder.seg() or ():
-        # A phone lasts three frames or more, so blanks are left between repeats. Noises are pauses.
-        ids[segment.start_frame] = 2 + _PHONES.index(segment.word) if segment.word in _PHONES else 1
-    return Frames(ids, np.full(len(ids), np.nan, np.float32), None)
+    segments = list(decoder.seg() or ())
+    # Silence is SIL, and a noise is like +SPN+. Both count as pauses.
+    phones = [one.word if one.word.isalpha() and one.word != "SIL" else "|" for one in segments]
+    starts = np.array([one.start_frame * _FRAME_S for one in segments], np.float32)
+    return Transcript(" ".join(phones), starts, np.full_like(starts, np.nan))
 
 
 @functools.cache

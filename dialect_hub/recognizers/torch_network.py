@@ -1,22 +1,23 @@
 """Running a checkpoint in torch: in batches on a GPU, or piece by piece as transformers does."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from accelerate import PartialState
 from numpy.typing import NDArray
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from dialect_hub.errors import DialectHubError
+from dialect_hub.recognizers.backend import Key, Pieces
 from dialect_hub.recognizers.checkpoint import Checkpoint
 from dialect_hub.recognizers.ctc import Frames, middle_layers
 from dialect_hub.recognizers.padded import padded_forward
 from dialect_hub.recognizers.pretrained import load_pretrained
 
 log = logging.getLogger(__name__)
-Key = TypeVar("Key")
 
 _RATE = 16_000
 _GPU_BATCH_S = 640
@@ -42,7 +43,7 @@ class TorchNetwork:
         self._model, self._extractor, self.vocabulary = load_pretrained(
             checkpoint, getattr(torch, precision)
         )
-        self._device = torch.device(device)
+        self._device = torch.device(PartialState().device if device == "cuda" else device)
         self._on_gpu = self._device.type == "cuda"
         try:
             self._model.to(self._device)
@@ -53,9 +54,7 @@ class TorchNetwork:
         self._padded = checkpoint.is_standard and batch_s > 0
         self._budget = int(batch_s * _RATE) if self._padded else 0
 
-    def run(
-        self, pieces: Iterable[tuple[Key, NDArray[np.float32]]]
-    ) -> Iterator[tuple[Key, Frames]]:
+    def run(self, pieces: Pieces[Key]) -> Iterator[tuple[Key, Frames]]:
         """Yield each piece's frames, in any order. The GPU works while the caller does."""
         previous = None
         for pool in self._pools(pieces):
@@ -67,9 +66,7 @@ class TorchNetwork:
         if previous:
             yield from self._collect(previous)
 
-    def _pools(
-        self, pieces: Iterable[tuple[Key, NDArray[np.float32]]]
-    ) -> Iterator[list[tuple[Key, NDArray[np.float32]]]]:
+    def _pools(self, pieces: Pieces[Key]) -> Iterator[list[tuple[Key, NDArray[np.float32]]]]:
         """A few batches' worth of pieces at a time, shortest first."""
         pool, size = [], 0
         for piece in pieces:

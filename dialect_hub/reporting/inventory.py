@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.colors import LogNorm
 from scipy.spatial.distance import cdist
 
+from dialect_hub.corpora.speakers import speaker_numbers
 from dialect_hub.reporting.page import Block, distinct_headings
 from dialect_hub.reporting.plotting import (
     COLOURS,
@@ -15,8 +16,7 @@ from dialect_hub.reporting.plotting import (
     subplots,
     symbol_heat_map,
 )
-from dialect_hub.systems.base import speaker_numbers
-from dialect_hub.systems.evidence import Values, owners
+from dialect_hub.systems.evidence import Values, row_indices
 from dialect_hub.systems.tokens import tokenize
 
 _MAX_SYMBOLS = 36
@@ -30,7 +30,9 @@ def inventory_blocks(rows: pd.DataFrame, column: str) -> Iterator[Block]:
     dialect, dialects = pd.factorize(rows["dialect"], sort=True)
     speakers = pd.Series(speaker_numbers(rows))
     half = (speakers.groupby(dialect).rank(method="dense") % 2).to_numpy(int)
-    cells = (2 * dialect + half)[owners(tokens.offsets)] * len(tokens.symbols) + tokens.ids.clip(0)
+    cells = (2 * dialect + half)[row_indices(tokens.offsets)] * len(
+        tokens.symbols
+    ) + tokens.ids.clip(0)
     counts = np.bincount(cells, minlength=2 * len(dialects) * len(tokens.symbols))
     counts = counts.reshape(len(dialects), 2, -1)[:, :, 1:]  # without the boundary
     if counts.any():

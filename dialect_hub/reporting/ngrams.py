@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dialect_hub.corpora.speakers import group_numbers, speaker_numbers
 from dialect_hub.reporting.page import Block, KeywordInContext, distinct_headings
 from dialect_hub.reporting.plotting import COLOURS, format_label, format_labels, subplots
 from dialect_hub.systems import NGramSystem, System
-from dialect_hub.systems.base import Scores, speaker_numbers
+from dialect_hub.systems.base import Scores
 from dialect_hub.systems.fusion.system import members_of
-from dialect_hub.systems.joining import first_rows, group_numbers, join_matrix
+from dialect_hub.systems.joining import first_rows, join_matrix
 from dialect_hub.systems.ngram.classifiers import LINEAR
 from dialect_hub.systems.tokens import tokenize
 

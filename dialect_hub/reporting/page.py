@@ -14,9 +14,8 @@ from matplotlib.figure import Figure
 
 from dialect_hub import __version__
 from dialect_hub.errors import DialectHubError
-from dialect_hub.files import write_file
 from dialect_hub.reporting.plotting import render_figure
-from dialect_hub.spreadsheets import spreadsheet_text
+from dialect_hub.storage.files import spreadsheet_text, write_file
 
 MAX_TABLE_ROWS = 400
 _GENERATOR = '<meta name="generator" content="dialect-hub'

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from dialect_hub.corpora.speakers import group_numbers, speaker_numbers
 from dialect_hub.reporting.page import Block
 from dialect_hub.reporting.plotting import symbol_heat_map
 from dialect_hub.systems import PhoneStateSystem, System
-from dialect_hub.systems.base import speaker_numbers
 from dialect_hub.systems.fusion.system import members_of
-from dialect_hub.systems.joining import first_rows, group_numbers, join_matrix
+from dialect_hub.systems.joining import first_rows, join_matrix
 
 _MAX_LISTED, _MAX_PLOTTED = 5, 36
 

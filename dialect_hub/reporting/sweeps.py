@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
+from dialect_hub.evaluation.sweeps.results import best_rows, label, setting_columns
 from dialect_hub.evaluation.trials import level_name
-from dialect_hub.experiments.results import best_rows, label, setting_columns
 from dialect_hub.reporting.page import Block
 from dialect_hub.reporting.plotting import format_label, format_labels, heat_map, style, subplots
 

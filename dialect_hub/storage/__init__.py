@@ -1,4 +1,4 @@
-"""What every stored dataset and model is made of: output folders, skops files and cards."""
+"""This disk: output folders, skops files, cards and the cache."""
 
 import re
 
@@ -8,4 +8,4 @@ HUB_ID = r"\w[\w.-]*/[\w.-]+"
 
 def is_local(recognizer: str) -> bool:
     """Whether a recognizer's stored name stands for a folder, which others do not have."""
-    return recognizer != "pocketsphinx" and not re.fullmatch(HUB_ID, recognizer)
+    return not re.fullmatch(rf"\w+|{HUB_ID}", recognizer)

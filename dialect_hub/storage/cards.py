@@ -3,12 +3,14 @@
 import functools
 import json
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import yaml
+from huggingface_hub import EvalResult, ModelCardData
 
 NOTES = "<!-- A push rewrites the text above this line, and keeps what you add below it. -->"
 _ALWAYS_OURS = ("model-index", "license_name", "license_link")
@@ -36,15 +38,23 @@ def model_index(
     name: str, task: str, data: Mapping[str, str], metrics: Iterable[tuple[str, str, float]]
 ) -> dict[str, Any]:
     """A ``model-index``. ``data`` has a name and maybe a split; a metric is type, name, value."""
-    result = {
-        "task": {"type": task},
-        "dataset": {"type": re.sub(r"\W+", "-", data["name"]).strip("-").lower()[:60], **data},
-        "metrics": [
-            {"type": kind, "name": title, "value": round(value, 4)}
-            for kind, title, value in metrics
-        ],
-    }
-    return {"model-index": [{"name": name, "results": [result]}]}
+    # The Hub takes only ASCII letters, digits and dashes as the dataset's type.
+    letters = unicodedata.normalize("NFKD", data["name"]).encode("ascii", "ignore").decode()
+    kind = re.sub(r"\W+", "-", letters).strip("-").lower()[:60] or "unnamed"
+    split = data.get("split")
+    results = [
+        EvalResult(
+            task,
+            kind,
+            data["name"],
+            metric,
+            round(value, 4),
+            metric_name=title,
+            dataset_split=split,
+        )
+        for metric, title, value in metrics
+    ]
+    return ModelCardData(model_name=name, eval_results=results).to_dict()
 
 
 def read_header(path: Path) -> dict[str, Any]:
@@ -78,6 +88,7 @@ def _environment() -> jinja2.Environment:
         keep_trailing_newline=True,
     )
     environment.filters["literal"] = _literal
+    environment.tests["transcription"] = lambda name: name == "text" or name.startswith("phones")
     return environment
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from dialect_hub.errors import some
+from dialect_hub.errors import quoted
 
 log = logging.getLogger(__name__)
 
@@ -31,7 +31,7 @@ def with_given_credit(rows: pd.DataFrame, credit: str | None, license: str | Non
     filled = with_credit(rows, credit, license)
     for name, value in zip(CREDIT_COLUMNS, (credit, license), strict=True):
         if value and not (filled[name] == value).any():
-            log.warning("Keeping the data's own %s, %s.", name, some(filled[name].unique()))
+            log.warning("Keeping the data's own %s, %s.", name, quoted(filled[name].unique()))
     return filled
 
 
@@ -58,7 +58,7 @@ def stated_in(header: Mapping[str, Any]) -> tuple[str | None, str | None]:
 def credits_of(rows: pd.DataFrame) -> Credits:
     """The distinct sources of some rows."""
     pairs = rows.reindex(columns=list(CREDIT_COLUMNS)).drop_duplicates()
-    return distinct(
+    return unique_credits(
         {
             "credit": None if pd.isna(credit) else str(credit),
             "license": None if pd.isna(terms) else str(terms),
@@ -67,7 +67,7 @@ def credits_of(rows: pd.DataFrame) -> Credits:
     )
 
 
-def distinct(credits: Iterable[dict[str, str | None]]) -> Credits:
+def unique_credits(credits: Iterable[dict[str, str | None]]) -> Credits:
     """Each source once, in the order given."""
     return list({(entry["credit"], entry["license"]): entry for entry in credits}.values())
 

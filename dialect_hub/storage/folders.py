@@ -10,7 +10,7 @@ import xxhash
 from filelock import FileLock, Timeout
 
 from dialect_hub.errors import DialectHubError
-from dialect_hub.files import settle
+from dialect_hub.storage.files import replace_atomically
 
 _LOCK = ".lock"
 _HARMLESS = (_LOCK, ".DS_Store", ".git", ".gitattributes", ".gitignore", ".gitkeep", "lost+found")
@@ -72,7 +72,7 @@ class OutputFolder:
         """Move a finished draft into place, and return its path within the folder."""
         path = self.path / subfolder / f"{draft.stem}-{content_hash(draft)}{draft.suffix}"
         path.parent.mkdir(exist_ok=True)
-        settle(draft, path)
+        replace_atomically(draft, path)
         self._added.add(path)
         return path.relative_to(self.path).as_posix()
 
@@ -85,7 +85,7 @@ class OutputFolder:
             if text is None:
                 (self.path / name).unlink(missing_ok=True)
             else:
-                settle(self.work / name, self.path / name)
+                replace_atomically(self.work / name, self.path / name)
         for path in set(self.path.glob(added_pattern)) - self._added:
             if re.fullmatch(r".+-[0-9a-f]{16}", path.stem):
                 path.unlink()

@@ -4,11 +4,11 @@ import json
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 from typing import Any, TypeVar
 
 from dialect_hub.errors import DialectHubError
-from dialect_hub.storage import HUB_ID
 from dialect_hub.storage.folders import OutputFolder, check_format, content_hash
 from dialect_hub.storage.values import MAX_UNPACKED_BYTES, dump_values, load_values
 
@@ -18,8 +18,8 @@ Config = dict[str, Any]
 THIS_FOLDER = "path/to/this/folder"
 """Where a card's example loads from, until the card is pushed."""
 
-_MAX_CONFIG_BYTES = 64 << 20
-_FILE = r"model-[0-9a-f]{16}\.skops"
+MAX_CONFIG_BYTES = 64 << 20
+MODEL_FILE = r"model-[0-9a-f]{16}\.skops"
 
 
 @dataclass(frozen=True)
@@ -53,13 +53,12 @@ class ModelKind:
         return {"config.json": text, "README.md": self.card(json.loads(text), location)}
 
     def load(
-        self, name: str | Path, revision: str | None, build: Callable[[Config, Any], Built]
+        self, folder: Path, name: str | PathLike[str], build: Callable[[Config, Any], Built]
     ) -> Built:
-        """Read a folder or a Hub id. ``build`` checks the config and the values, and uses them.
+        """Read a folder. ``build`` checks the config and the values, and uses them.
 
-        Whatever error it raises becomes a refusal that names the model.
+        Whatever error it raises becomes a refusal that gives the model's ``name``.
         """
-        folder = find_folder(name, revision)
         config = read_config(folder)
         if config.get("kind") != self.name:
             found = f"is a {config['kind']}" if config else "is not a dialect-hub model"
@@ -67,9 +66,11 @@ class ModelKind:
             raise DialectHubError(
                 f"{name} {found}{damage}. Give the folder that `{self.command} --out` wrote."
             )
-        check_format(config.get("format_version"), self.format_version, name)
+        check_format(config.get("format_version"), self.format_version, str(name))
         try:
             return build(config, load_values(model_file(folder, config)))
+        except DialectHubError:
+            raise
         except Exception as error:  # a foreign or damaged file can fail in any way
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             raise DialectHubError(
@@ -77,27 +78,11 @@ class ModelKind:
             ) from error
 
 
-def find_folder(name: str | Path, revision: str | None = None) -> Path:
-    """A folder as it is, or a Hub model's config and skops file, downloaded unless cached."""
-    if (folder := Path(name).expanduser()).is_dir():
-        if revision:
-            raise DialectHubError(f"{name} is a folder, and only a Hub id has revisions.")
-        return folder
-    if not re.fullmatch(HUB_ID, name := str(name)) or (folder.parent.is_dir() and not revision):
-        raise DialectHubError(f"There is no model folder {name}.")
-    from dialect_hub.storage.downloads import download
-
-    folder = download(name, "config.json", revision, _MAX_CONFIG_BYTES).parent
-    if re.fullmatch(_FILE, file := str(read_config(folder).get("file"))):
-        download(name, file, folder.name, MAX_UNPACKED_BYTES)
-    return folder
-
-
 def read_config(folder: Path) -> Config:
     """A model folder's config; empty if it is missing, damaged or not ours."""
     try:
         with (folder / "config.json").open("rb") as file:
-            config = json.loads(file.read(_MAX_CONFIG_BYTES))
+            config = json.loads(file.read(MAX_CONFIG_BYTES))
     except (OSError, ValueError, RecursionError):
         return {}
     ours = isinstance(config, dict) and re.fullmatch(r"dialect-hub-[\w-]+", str(config.get("kind")))
@@ -106,7 +91,7 @@ def read_config(folder: Path) -> Config:
 
 def model_file(folder: Path, config: Config) -> Path:
     """The skops file that a config names, if it is whole."""
-    if not re.fullmatch(_FILE, config["file"]):
+    if not re.fullmatch(MODEL_FILE, config["file"]):
         raise ValueError("config.json names no model file")
     if not (file := folder / config["file"]).is_file():
         raise ValueError(f"{file.name} is missing")

@@ -1,46 +1,67 @@
 """Plain values in skops files: numbers, strings, arrays, lists, tuples and dicts.
 
-By itself skops trusts every scikit-learn estimator. Here a file's table of contents is checked
-against a shorter, fixed list before skops builds anything.
+skops writes them. Its loader would also build any scikit-learn estimator, and is slow to import, so
+a file is read here, where nothing but these values can be built.
 """
 
 import json
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from dialect_hub.importing import hidden
-
-# skops lists scikit-learn's estimators by importing all its packages, and this one imports torch.
-with hidden("sklearn.externals.array_api_compat.torch"):
-    import skops.io
+from dialect_hub.imports import hide_module
 
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_SCHEMA_BYTES = 64 << 20
 _SCALARS = (str, bool, int, float, type(None))
-_ALLOWED = {
-    ("DictNode", "builtins", "dict"),
-    ("ListNode", "builtins", "list"),
-    ("TupleNode", "builtins", "tuple"),
-    ("JsonNode", "builtins", "str"),
-    ("NdArrayNode", "numpy", "ndarray"),
-    *(("TypeNode", "builtins", key_type) for key_type in ("str", "int")),
-}
+_CONTAINERS = {"ListNode": list, "TupleNode": tuple}
 
 
 def dump_values(values: Any, path: Path) -> None:
     """Write plain values. Long lists belong in arrays, which are far smaller and quicker."""
+    # skops lists scikit-learn's estimators by importing its packages, and this one imports torch.
+    with hide_module("sklearn.externals.array_api_compat.torch"):
+        import skops.io
+
     skops.io.dump(_plain(values), path, compression=zipfile.ZIP_DEFLATED, compresslevel=1)
-    _audit(path)
+    load_values(path)
 
 
 def load_values(path: Path) -> Any:
-    """Read plain values. Anything outside the allow-list or the size limits raises an error."""
-    _audit(path)
-    return _plain(skops.io.load(path, trusted=[]))
+    """Read plain values. Anything else, or a file past the size limits, raises an error."""
+    with zipfile.ZipFile(path) as archive:
+        if any(member.compress_type > zipfile.ZIP_DEFLATED for member in archive.infolist()):
+            raise ValueError("it uses a compression whose output cannot be bounded")
+        if archive.getinfo("schema.json").file_size > MAX_SCHEMA_BYTES:
+            raise ValueError("its table of contents is over 64 MiB")
+        unpacked = 0
+
+        def read_array(name: str) -> Any:
+            nonlocal unpacked
+            if (unpacked := unpacked + archive.getinfo(name).file_size) > MAX_UNPACKED_BYTES:
+                raise ValueError("it unpacks to more than 4 GiB")
+            with archive.open(name) as file:
+                return np.lib.format.read_array(file, allow_pickle=False)
+
+        return _plain(_build(json.loads(archive.read("schema.json")), read_array))
+
+
+def _build(node: dict[str, Any], read_array: Callable[[str], Any]) -> Any:
+    loader = node["__loader__"]
+    if loader == "JsonNode":
+        return json.loads(node["content"])
+    if (loader, node["__class__"], node.get("type")) == ("NdArrayNode", "ndarray", "numpy"):
+        return read_array(node["file"])
+    if loader in _CONTAINERS:
+        return _CONTAINERS[loader](_build(child, read_array) for child in node["content"])
+    if loader != "DictNode":
+        raise TypeError(f"{node['__class__']} is not allowed in a model file")
+    key_types = [{"str": str, "int": int}[one["__class__"]] for one in node["key_types"]["content"]]
+    pairs = zip(key_types, node["content"].items(), strict=True)
+    return {key_type(key): _build(child, read_array) for key_type, (key, child) in pairs}
 
 
 def _plain(value: Any) -> Any:
@@ -55,36 +76,3 @@ def _plain(value: Any) -> Any:
     if type(value) in _SCALARS:
         return value
     raise TypeError(f"{type(value).__name__} is not allowed in a model file")
-
-
-def _audit(path: Path) -> None:
-    with zipfile.ZipFile(path) as archive:
-        if any(member.compress_type > zipfile.ZIP_DEFLATED for member in archive.infolist()):
-            raise ValueError("it uses a compression whose output cannot be bounded")
-        sizes = {member.filename: member.file_size for member in archive.infolist()}
-        if sizes["schema.json"] > MAX_SCHEMA_BYTES:
-            raise ValueError("its table of contents is over 64 MiB")
-        if sum(sizes.values()) > MAX_UNPACKED_BYTES:
-            raise ValueError("it unpacks to more than 4 GiB")
-        nodes = list(_nodes(json.loads(archive.read("schema.json"))))
-    # skops builds one object for each id. If they all agree, no part stands for a larger one.
-    first: dict[Any, dict[str, Any]] = {}
-    if any(first.setdefault(node["__id__"], node) != node for node in nodes):
-        raise ValueError("its parts refer to one another")
-    if sum(sizes[node["file"]] for node in nodes if "file" in node) > MAX_UNPACKED_BYTES:
-        raise ValueError("it unpacks to more than 4 GiB")
-
-
-def _nodes(node: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    loader = node["__loader__"]
-    if (loader, node["__module__"], node["__class__"]) not in _ALLOWED or (
-        loader == "NdArrayNode" and node["type"] != "numpy"
-    ):
-        raise TypeError(f"{node['__class__']} is not allowed in a model file")
-    yield node
-    if loader == "DictNode":
-        children = [node["key_types"], *node["content"].values()]
-    else:
-        children = node["content"] if loader in ("ListNode", "TupleNode") else []
-    for child in children:
-        yield from _nodes(child)

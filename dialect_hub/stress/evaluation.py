@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from dialect_hub.corpora.partition import partition
 from dialect_hub.errors import DialectHubError
-from dialect_hub.partition import partition
 from dialect_hub.stress.lexicons import Lexicon, Source, read_lexicon
 from dialect_hub.stress.predictor import StressPredictor
 from dialect_hub.stress.words import Ints

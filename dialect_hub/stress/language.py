@@ -14,7 +14,7 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ _LISTS = {"affixes": ("prefixes", "suffixes", "endings"), "clitics": ("proclitic
 class Language:
     """The content of a language file. docs/stress.md explains each key."""
 
-    __pydantic_config__ = {"extra": "forbid"}  # noqa: RUF012
+    __pydantic_config__ = {"extra": "forbid"}
 
     name: str
     vowels: str
@@ -63,7 +63,7 @@ class Language:
             raise ValueError("vowels: give the letters in one string, without spaces")
         for table, keys in _LISTS.items():
             if unknown := set(getattr(language, table)) - set(keys):
-                raise ValueError(f"{table}: {some(unknown)} is not among {some(keys)}")
+                raise ValueError(f"{table}: {quoted(unknown)} is not among {quoted(keys)}")
         if any(len(affix) > 20 for kind in language.affixes for affix in language.affix_list(kind)):
             raise ValueError("affixes: one has more than 20 letters")
         return language
@@ -104,7 +104,7 @@ def load_language(name: str | Path) -> Language:
     path = BUILT_IN.get(str(name).lower(), Path(name))
     if not path.is_file():
         raise DialectHubError(
-            f"There is no language '{name}'. Give one of {some(BUILT_IN)}, or a .toml file."
+            f"There is no language '{name}'. Give one of {quoted(BUILT_IN)}, or a .toml file."
         )
     try:
         text = unicodedata.normalize("NFC", path.read_text("utf-8-sig"))

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dialect_hub.errors import DialectHubError
+from dialect_hub.hub.lookup import find_model
 from dialect_hub.stress import texts
 from dialect_hub.stress.diacritics import insert_marks, strip_marks
 from dialect_hub.stress.language import Language
@@ -56,7 +57,7 @@ class StressMarker:
         """Load a model folder, or a Hub id at a revision."""
         from dialect_hub.stress.persistence import STRESS_MODEL, restore
 
-        return STRESS_MODEL.load(os.fspath(name), revision, restore)
+        return STRESS_MODEL.load(find_model(os.fspath(name), revision), name, restore)
 
     def save_pretrained(self, folder: str | os.PathLike[str]) -> None:
         """Write the model and its card. An earlier one stays whole until the new one is."""

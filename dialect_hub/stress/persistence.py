@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dialect_hub.hub.shapes import check_array
 from dialect_hub.storage import cards
 from dialect_hub.storage.credits import license_header
 from dialect_hub.storage.model_folders import THIS_FOLDER, Config, ModelKind
@@ -18,6 +17,7 @@ from dialect_hub.stress.predictor import StressPredictor
 from dialect_hub.stress.predictor.features import TEMPLATES, one_hot_features
 from dialect_hub.stress.tags import ATTRIBUTES
 from dialect_hub.stress.words import BITS, MAX_SYLLABLES, Words
+from dialect_hub.systems.checks import check_array
 
 _FIELDS = ("lexicon", "rows", "families", "tagged", "left_out", "seed", "credits", "evaluation")
 _MAX_HIDDEN_UNITS = 4096

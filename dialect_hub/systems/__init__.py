@@ -1,7 +1,7 @@
 """The classifiers. They are scikit-learn estimators, and know nothing of files or the Hub."""
 
-from dialect_hub.systems.base import System
-from dialect_hub.systems.catalogue import PRESETS, SYSTEMS, make_system
+from dialect_hub.systems.base import SYSTEMS, System
+from dialect_hub.systems.catalogue import PRESETS, make_system
 from dialect_hub.systems.fusion import FusionSystem
 from dialect_hub.systems.gmm import GMMSystem, GMMTokenSystem
 from dialect_hub.systems.ngram import NGramSystem

@@ -12,7 +12,7 @@ from scipy.special import softmax
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems import trie
 from dialect_hub.systems.base import Scores
-from dialect_hub.systems.evidence import owners
+from dialect_hub.systems.evidence import row_indices
 from dialect_hub.systems.ngram.counting import count_ngrams
 from dialect_hub.systems.tokens import tokenize
 
@@ -35,7 +35,7 @@ def self_train(probabilities: Scores, counts: sparse.csr_array) -> Scores:
     """New probabilities, from the old ones and each row's n-grams. No label is seen."""
     rows, dialects = probabilities.shape
     prior, present = np.log(probabilities + 1e-12), (counts > 0).astype(np.float32)
-    row = owners(present.indptr)
+    row = row_indices(present.indptr)
     sizes, background = (
         np.maximum(present.sum(axis=1), 1),
         present.sum(axis=0) / max(present.nnz, 1),

@@ -1,5 +1,6 @@
 """The contract that every system keeps."""
 
+import warnings
 from collections.abc import Callable
 from typing import Any, ClassVar, Self, TypeAlias
 
@@ -11,14 +12,27 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import NotFittedError
 
-from dialect_hub.errors import DialectHubError, some
-from dialect_hub.systems.blocks import ROWS_IN_A_BLOCK, Result, in_blocks, stacked
+from dialect_hub.corpora.speakers import SPEAKER_COLUMNS, Numbers, group_numbers, speaker_numbers
+from dialect_hub.errors import DialectHubError, InputError, quoted
+from dialect_hub.parallel import Result
+from dialect_hub.systems.blocks import BLOCK_ROWS, in_blocks, stack_rows
 from dialect_hub.systems.evidence import Evidence
-from dialect_hub.systems.joining import Numbers, group_numbers, join_matrix
+from dialect_hub.systems.inputs import as_labels, as_rows, resample
+from dialect_hub.systems.joining import join_matrix
+from dialect_hub.systems.ranges import Space
 
 Statistics: TypeAlias = sparse.csr_array
 Scores = NDArray[np.floating]
 Arrays = dict[str, NDArray[Any]]
+
+SYSTEMS: dict[str, type["System"]] = {}
+"""Every system by its name. Defining a subclass of ``System`` enters it here."""
+
+_NO_SPEAKERS = (
+    "Only one speaker's utterances are joined, and no speakers were given, so each utterance is "
+    "a training example of its own. Give a table with speaker_id, or pass groups to fit. In "
+    "scikit-learn's cross-validation that is params={'groups': ...}, or metadata routing."
+)
 
 
 class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -27,6 +41,9 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ``X`` is a DataFrame or Dataset of rows, or a list of space-separated phone strings.
     ``statistics`` reduces each row once. The statistics of several rows joined are their sum, so
     ``probabilities(join_matrix(...) @ statistics(X))`` decides on any amount of speech.
+
+    A new system defines ``reads``, ``_fit``, ``_statistics`` and ``_scores``. What it learns must
+    be plain values and arrays, in attributes that end with an underscore.
 
     Attributes
     ----------
@@ -37,31 +54,61 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """
 
     name: ClassVar[str]
-    """What the command line and stored models call this system."""
+    """What the command line and stored models call this system. By default, its class's name."""
 
     score_growth: ClassVar[float] = 0.0
     """On long speech, the scores grow as this power of its amount. A sum over symbols has 1."""
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+    takes_weights: ClassVar[bool] = False
+    """Whether ``_fit`` reads a column ``sample_weight``. Otherwise rows are repeated by weight."""
+
+    __metadata_request__fit = {"groups": True}
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.name = vars(cls).get("name", cls.__name__)
+        if SYSTEMS.get(cls.name, cls).__module__ != cls.__module__:
+            raise TypeError(f"Another system is called '{cls.name}'. Give this one another name.")
+        if cls._fit is not System._fit:
+            SYSTEMS[cls.name] = cls
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Train. ``groups`` gives each row's speaker; by default X's ``speaker_id`` does."""
-        rows, labels = as_rows(X), np.asarray(y)
-        if len(rows) != len(labels):
-            raise DialectHubError(f"There are {len(rows)} rows but {len(labels)} labels.")
-        numbers, classes = pd.factorize(labels, sort=True)
-        if len(classes) < 2 or (numbers < 0).any():
-            raise DialectHubError(
-                "Training needs a label on every row and at least two dialects; "
-                f"found {some(classes) or 'none'}."
-            )
-        self.classes_ = np.array(classes.tolist())
+        rows = as_rows(X, getattr(self, "column", None) or "phones")
+        labels, self.classes_ = as_labels(y, len(rows))
         self.columns_ = self.reads(rows)
         speakers = speaker_numbers(rows) if groups is None else group_numbers(groups)
-        self._fit(self.checked(rows), numbers, speakers)
+        if len(speakers) != len(rows):
+            raise InputError(f"There are {len(rows)} rows but {len(speakers)} groups.")
+        if (
+            groups is None
+            and getattr(self, "join", 1) > 1
+            and rows.filter(SPEAKER_COLUMNS).columns.empty
+        ):
+            warnings.warn(_NO_SPEAKERS, stacklevel=2)
+        rows = self.checked(rows).drop(columns="sample_weight", errors="ignore")
+        if sample_weight is not None:
+            weights = np.asarray(sample_weight, float)
+            drawn = resample(weights, labels, repeat=not self.takes_weights)
+            rows = rows.assign(sample_weight=weights).iloc[drawn]
+            labels, speakers = labels[drawn], group_numbers(speakers[drawn])
+        self._fit(rows, labels, speakers)
         return self
 
     def statistics(self, X: Any) -> Statistics:
         """One sparse row for each utterance. It is all zero where there is nothing to go by."""
-        return stacked(self._by_block(self._statistics, X))
+        return stack_rows(self._by_block(self._statistics, X))
 
     def scores(self, statistics: Statistics) -> Scores:
         """Log-probabilities up to a constant, of shape (rows, n_dialects)."""
@@ -96,6 +143,13 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The columns that this system would train on."""
         raise NotImplementedError
 
+    def search_space(self) -> Space:
+        """The settings that matter most, over their usual values, for ``tune``."""
+        return {}
+
+    def check_arrays(self) -> None:
+        """Raise ValueError unless what was loaded fits together. Indices are trusted after this."""
+
     def drop_private_ngrams(self) -> int:
         """Forget the words and n-grams that only one training speaker said. Returns how many."""
         return 0
@@ -110,7 +164,11 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         raise NotImplementedError
 
     def _evidence(self, rows: pd.DataFrame) -> Evidence:
-        raise NotImplementedError
+        """By default, what the scores lose without each row."""
+        statistics = self.statistics(rows)
+        others = sparse.csr_array(1 - np.eye(len(rows) + 1, len(rows), dtype=np.float32))
+        scores = self.scores(others @ statistics)
+        return Evidence.of_rows(scores[-1] - scores[:-1])._replace(exact=False)
 
     def _row_scores(self, rows: pd.DataFrame) -> Scores:
         return self.scores(self._statistics(rows))
@@ -122,16 +180,16 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _by_block(self, work: Callable[[pd.DataFrame], Result], X: Any) -> list[Result]:
         rows = self._rows(X)
-        if len(rows) <= ROWS_IN_A_BLOCK:
+        if len(rows) <= BLOCK_ROWS:
             return [work(rows)]
         return in_blocks(lambda block: work(rows.iloc[block]), len(rows))
 
     def checked(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows, if they have the columns that the system was trained on."""
         if missing := [name for name in self.columns_ if name not in rows]:
-            raise DialectHubError(
-                f"The {self.name} system reads {some(missing)}, but the data has only "
-                f"{some(rows.columns, 30)}."
+            raise InputError(
+                f"The {self.name} system reads {quoted(missing)}, but the data has only "
+                f"{quoted(rows.columns, 30)}."
             )
         return rows
 
@@ -140,28 +198,7 @@ def _probabilities(scores: Scores) -> Scores:
     return softmax(scores, axis=1) if len(scores) else scores
 
 
-def as_rows(X: Any, column: str = "phones") -> pd.DataFrame:
-    """Take a DataFrame, a Dataset, or a sequence of one column's values."""
-    if isinstance(X, pd.DataFrame):
-        return X
-    if hasattr(X, "to_pandas"):
-        return X.to_pandas()
-    if isinstance(X, str):
-        raise DialectHubError("Give a list of transcriptions, not one string.")
-    return pd.DataFrame({column: pd.Series(list(X), dtype="str")})
-
-
-def speaker_numbers(rows: pd.DataFrame) -> Numbers:
-    """Rows known to share a speaker share a number: by speaker id, or else by recording."""
-    numbers = np.arange(len(rows))
-    for name in ("recording_id", "speaker_id"):
-        if name in rows:
-            codes = pd.factorize(rows[name])[0]
-            numbers = np.where(codes < 0, numbers, codes + numbers.max(initial=0) + 1)
-    return group_numbers(numbers)
-
-
-def added(statistics: Statistics) -> Statistics:
+def sum_rows(statistics: Statistics) -> Statistics:
     """All rows joined into one."""
     return join_matrix(np.zeros(statistics.shape[0], np.intp)) @ statistics
 

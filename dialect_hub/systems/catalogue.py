@@ -1,5 +1,6 @@
 """Systems and presets by name."""
 
+import copy
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,27 +8,13 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from dialect_hub.errors import DialectHubError, some
-from dialect_hub.systems.base import System
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.systems.base import SYSTEMS, System
 from dialect_hub.systems.fusion import FusionSystem
 from dialect_hub.systems.fusion.members import transcription_columns
-from dialect_hub.systems.gmm import GMMSystem, GMMTokenSystem
+from dialect_hub.systems.gmm import GMMSystem
 from dialect_hub.systems.ngram import NGramSystem
-from dialect_hub.systems.phone_states import PhoneStateSystem
-from dialect_hub.systems.prlm import PRLMSystem
 from dialect_hub.systems.textual import TextualSystem
-
-SYSTEMS: dict[str, type[System]] = {
-    system.name: system
-    for system in (
-        NGramSystem,
-        PRLMSystem,
-        GMMSystem,
-        GMMTokenSystem,
-        PhoneStateSystem,
-        FusionSystem,
-    )
-}
 
 # Bolliger and Waldburger's best model, and the five classifiers of their table 4.
 _THESIS = {
@@ -71,23 +58,24 @@ def make_system(name: str, settings: Mapping[str, Any] | None = None) -> System:
     kind, preset = PRESETS.get(name, (name, {}))
     if kind not in SYSTEMS:
         raise DialectHubError(
-            f"There is no system '{name}'. Choose from {some([*SYSTEMS, *PRESETS], 30)}."
+            f"There is no system '{name}'. Choose from {quoted([*SYSTEMS, *PRESETS], 30)}."
         )
-    system = SYSTEMS[kind](**preset)
-    defaults = system.get_params(deep=False)
+    system = SYSTEMS[kind](**copy.deepcopy(preset))
+    defaults = system.get_params()
     for key, value in (settings or {}).items():
+        defaults = system.get_params() | defaults
         if key.startswith("options.") and isinstance(system, NGramSystem):
             key, value = "options", {**(system.options or {}), key.removeprefix("options."): value}
         if key not in defaults:
             raise DialectHubError(
-                f"{name} has no setting '{key}'; it has {some(defaults, 30)}. "
+                f"{name} has no setting '{key}'; it has {quoted(defaults, 30)}. "
                 "N-gram settings need --system ngram."
             )
         system.set_params(**{key: _like(defaults[key], value, key)})
     return system
 
 
-def in_parallel(system: System, rows: pd.DataFrame) -> System:
+def fuse_recognizers(system: System, rows: pd.DataFrame) -> System:
     """Where rows hold several recognizers' phones, a copy of a textual system for each, fused."""
     columns = transcription_columns(rows)
     if len(columns) < 2 or not isinstance(system, TextualSystem) or system.column:
@@ -102,7 +90,8 @@ def _like(default: Any, value: Any, key: str) -> Any:
         items = value if isinstance(value, list | tuple | range) else [value]
         if key == "systems":
             return tuple(
-                item if isinstance(item, System) else make_system(str(item)) for item in items
+                clone(item) if isinstance(item, System) else make_system(str(item))
+                for item in items
             )
         return tuple(_like(default[0], item, key) for item in items)
     if key in _OPTIONAL:

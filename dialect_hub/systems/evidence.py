@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dialect_hub.systems.joining import Numbers, join_matrix
+from dialect_hub.corpora.speakers import Numbers
+from dialect_hub.systems.joining import join_matrix
 
 Values = NDArray[np.floating]
 
@@ -32,11 +33,11 @@ class Evidence(NamedTuple):
         """The same evidence over other parts of the same rows, evenly within each row."""
         if np.array_equal(offsets, self.offsets):
             return self
-        totals = join_matrix(owners(self.offsets)) @ self.parts
+        totals = join_matrix(row_indices(self.offsets)) @ self.parts
         shares = totals / np.diff(offsets)[:, None]
-        return self._replace(parts=shares[owners(offsets)], offsets=offsets)
+        return self._replace(parts=shares[row_indices(offsets)], offsets=offsets)
 
 
-def owners(offsets: NDArray[np.integer]) -> Numbers:
+def row_indices(offsets: NDArray[np.integer]) -> Numbers:
     """The row of each item."""
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))

@@ -1,26 +1,11 @@
 """Joining utterances is adding their statistics: one sparse product."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import sparse
 
-Numbers = NDArray[np.intp]
-
-
-def group_numbers(*columns: ArrayLike) -> Numbers:
-    """Number the distinct combinations of some columns, in order of appearance.
-
-    A row with a missing value is a group of its own.
-    """
-    combined: Any = 0
-    for column in columns:
-        codes = pd.factorize(pd.Series(column))[0]
-        codes = np.where(codes < 0, len(codes) + np.arange(len(codes)), codes)
-        combined = pd.factorize(combined * 2 * len(codes) + codes)[0]
-    return np.asarray(combined, np.intp)
+from dialect_hub.corpora.speakers import Numbers, group_numbers
 
 
 def chunk_numbers(groups: Numbers, size: int, keep_rest: bool) -> Numbers:

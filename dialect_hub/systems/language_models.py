@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.systems import trie
-from dialect_hub.systems.evidence import owners
-from dialect_hub.systems.joining import Numbers, join_matrix
+from dialect_hub.systems.evidence import row_indices
+from dialect_hub.systems.joining import join_matrix
 from dialect_hub.systems.tokens import Tokens
 
 SMOOTHINGS = ("backoff", "kneser-ney")
@@ -68,7 +69,7 @@ def log_likelihoods(
     A row's first symbol is given. A symbol that no dialect had in training is passed over.
     With ``by_token``, the results have a line for each token.
     """
-    size, row = len(tokens.ids), owners(tokens.offsets)
+    size, row = len(tokens.ids), row_indices(tokens.offsets)
     offsets = np.arange(size + 1) if by_token else tokens.offsets
     rows = len(offsets) - 1
     starts = np.cumsum([0, *map(len, levels)])

@@ -10,18 +10,20 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import linalg, sparse
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.errors import DialectHubError
 from dialect_hub.states import unpack
 from dialect_hub.systems.base import Scores, Statistics, System, check_setting
-from dialect_hub.systems.evidence import Evidence, owners
-from dialect_hub.systems.joining import Numbers
+from dialect_hub.systems.checks import check_array, check_strings, check_value
+from dialect_hub.systems.evidence import Evidence, row_indices
+from dialect_hub.systems.ranges import Range, Space
 from dialect_hub.systems.tokens import split_parts
 
 Packed = NDArray[Any]
 Floats = NDArray[np.float32]
-_SAMPLE_ROWS, _MOST_TOKENS = 3000, 512
+_SAMPLE_ROWS, _MAX_TOKENS = 3000, 512
 _ROWS_SOLVED_FOR = 20_000  # several passes up to here, one beyond
-_MOST_PASSES = 4
+_MAX_PASSES = 4
 
 
 class PhoneStateSystem(System):
@@ -66,6 +68,19 @@ class PhoneStateSystem(System):
     def reads(self, rows: pd.DataFrame) -> list[str]:
         return ["phone_states"]
 
+    def search_space(self) -> Space:
+        return {
+            "alpha": Range(0.01, 10.0),
+            "relevance": Range(0.5, 32.0),
+            "shrinkage": Range(0.03, 3.0),
+        }
+
+    def check_arrays(self) -> None:
+        check_strings(self.tokens_, "tokens_")
+        shape = check_array(self.means_, "means_", len(self.tokens_), None)
+        check_array(self.weights_, "weights_", *shape, len(self.classes_))
+        check_value(shape[1] > 0 and self.block >= 1 and self.relevance > 0, "a setting")
+
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
         for name in ("alpha", "relevance", "shrinkage", "block"):
             check_setting(self, name, getattr(self, name) > 0, "above 0")
@@ -82,7 +97,7 @@ class PhoneStateSystem(System):
         weights = np.zeros((*self.means_.shape, dialects), np.float32)
         duals, average = np.zeros_like(targets), np.zeros_like(weights)
         blocks = np.array_split(order, -(-len(order) // self.block))
-        blocks *= 1 if len(blocks) == 1 else min(_MOST_PASSES, -(-_ROWS_SOLVED_FOR // len(order)))
+        blocks *= 1 if len(blocks) == 1 else min(_MAX_PASSES, -(-_ROWS_SOLVED_FOR // len(order)))
         for step, block in enumerate(blocks):
             parts, lengths = self._examples(packed[block], whiten)
             kernel = np.diag(penalties[block].astype(np.float32))
@@ -102,7 +117,7 @@ class PhoneStateSystem(System):
     def _learn_space(self, sample: Packed) -> Floats:
         """Learn the tokens and their means, and return the whitening matrix."""
         seen = Counter(token for packed in sample for token in set(unpack(packed).tokens))
-        self.tokens_ = sorted(token for token, _ in seen.most_common(_MOST_TOKENS))
+        self.tokens_ = sorted(token for token, _ in seen.most_common(_MAX_TOKENS))
         self.means_ = np.zeros((len(self.tokens_), unpack(sample[0]).means.shape[1]), np.float32)
         scatter = np.zeros((self.means_.shape[1],) * 2)
         for token, _, frames, states in self._by_token(sample):
@@ -134,7 +149,7 @@ class PhoneStateSystem(System):
         """For each known token: the rows that have it, its frames there, and its states."""
         found: dict[str, list[tuple[int, int, Floats]]] = {token: [] for token in self.tokens_}
         for row, stored in enumerate(packed):
-            if isinstance(stored, bytes):
+            if not pd.isna(stored):
                 for token, frames, state in zip(*unpack(stored), strict=True):
                     if token in found:
                         found[token].append((row, frames, state))
@@ -185,7 +200,7 @@ class PhoneStateSystem(System):
         offsets = phones.offsets.to_numpy().astype(np.intp)
         number = {unicodedata.normalize("NFC", token): n for n, token in enumerate(self.tokens_)}
         token = np.array([number.get(phone, -1) for phone in phones.flatten().to_pylist()])
-        cells = owners(offsets)[token >= 0], token[token >= 0]
+        cells = row_indices(offsets)[token >= 0], token[token >= 0]
         occurrences = np.zeros(values.shape[:2])
         np.add.at(occurrences, cells, 1)
         unplaced = (values * (occurrences == 0)[:, :, None]).sum(axis=1)

@@ -1,17 +1,16 @@
 """Phone recognition followed by language modelling (Sandberg 2012, section 3.3)."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.systems import trie
 from dialect_hub.systems.base import Scores, Statistics, check_setting
+from dialect_hub.systems.checks import check_array, check_value
 from dialect_hub.systems.evidence import Evidence
-from dialect_hub.systems.joining import Numbers
 from dialect_hub.systems.language_models import SMOOTHINGS, estimate, log_likelihoods
+from dialect_hub.systems.ranges import Range, Space
 from dialect_hub.systems.textual import TextualSystem
 from dialect_hub.systems.tokens import Tokens
 
@@ -51,20 +50,17 @@ class PRLMSystem(TextualSystem):
         self.column = column
         self.min_speakers = min_speakers
 
-    def next_symbol(self, context: Sequence[str]) -> NDArray[np.floating]:
-        """Each symbol's probability after some others, of shape (len(symbols_), n_dialects)."""
-        symbols = self.symbols_.tolist()
-        known = [-1] + [symbols.index(symbol) if symbol in symbols else -1 for symbol in context]
-        rows = [known, *([*known, symbol] for symbol in range(len(symbols)))]
-        offsets = np.cumsum([0, *map(len, rows)])
-        tokens = Tokens(np.concatenate(rows).astype(np.int32), offsets, self.symbols_)
-        totals = log_likelihoods(tokens, self.levels_, self.table_)[0]
-        return np.exp(totals[1:] - totals[0])
+    def search_space(self) -> Space:
+        return {"order": Range(2, 6), "smoothing": SMOOTHINGS, "discount": Range(0.3, 0.95)}
+
+    def check_arrays(self) -> None:
+        super().check_arrays()
+        sizes = [len(level) for level in self.levels_]
+        check_value(self.order == len(sizes), "order")
+        check_array(self.table_, "table_", sum(sizes) + sum(sizes[:-1]), len(self.classes_))
 
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
-        check_setting(
-            self, "order", 1 <= self.order <= trie.LONGEST_NGRAM, f"1 to {trie.LONGEST_NGRAM}"
-        )
+        check_setting(self, "order", 1 <= self.order <= trie.MAX_ORDER, f"1 to {trie.MAX_ORDER}")
         check_setting(self, "smoothing", self.smoothing in SMOOTHINGS, " or ".join(SMOOTHINGS))
         check_setting(self, "discount", 0 < self.discount < 1, "between 0 and 1")
         tokens = self._learn_ngrams(rows, speakers, self.order)

@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.errors import DialectHubError, UnknownSymbolsError
 from dialect_hub.systems import trie
 from dialect_hub.systems.base import System, check_setting
-from dialect_hub.systems.evidence import Evidence, owners
-from dialect_hub.systems.joining import Numbers, join_matrix
+from dialect_hub.systems.checks import check_array, check_indices, check_value
+from dialect_hub.systems.evidence import Evidence, row_indices
+from dialect_hub.systems.joining import join_matrix
 from dialect_hub.systems.tokens import BOUNDARY, BOUNDARY_SYMBOL, Tokens, split_parts, tokenize
 
 _ENOUGH_TO_JUDGE = 50
@@ -46,6 +48,17 @@ class TextualSystem(System):
     def _confidences(self, rows: pd.DataFrame) -> "pd.Series[Any] | None":
         """The recognizer's confidences, for a system that uses them."""
         return None
+
+    def check_arrays(self) -> None:
+        (symbols,) = check_array(self.symbols_, "symbols_", None, kinds="U")
+        check_value(self.unit_ in BOUNDARY_SYMBOL and symbols > 0, "unit_")
+        check_value(1 <= len(self.levels_) <= trie.MAX_ORDER, "levels_")
+        size = 1
+        for number, level in enumerate(self.levels_):
+            size = check_indices(level, "levels_", None, 0, size * symbols)
+            check_value((np.diff(level) > 0).all(), "levels_")
+            if self.shared_ is not None:
+                check_array(self.shared_[number], "shared_", size, kinds="b")
 
     def drop_private_ngrams(self) -> int:
         if self.shared_ is None:
@@ -105,7 +118,7 @@ class TextualSystem(System):
         if self.unit_ == "characters" and (letter := np.strings.isalpha(self.symbols_)).any():
             known &= letter[tokens.ids]
         if spelled or unknown.any():
-            row = owners(tokens.offsets)
+            row = row_indices(tokens.offsets)
             enough = 0 if self.unit_ == "words" else np.bincount(row[unknown], minlength=len(rows))
             readable = np.bincount(row[known], minlength=len(rows)) >= np.maximum(enough, 1)
             tokens.ids[~readable[row]] = -1

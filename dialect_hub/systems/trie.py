@@ -16,7 +16,7 @@ from dialect_hub.systems.tokens import BOUNDARY, Tokens
 Keys = NDArray[np.int64]
 Codes = NDArray[Any]
 Mask = NDArray[np.bool_]
-LONGEST_NGRAM = 12
+MAX_ORDER = 12
 
 
 def learn_keys(

@@ -69,8 +69,8 @@ def prepare(
     license: License = None,
 ) -> None:
     """Merge, label, balance and split corpora into one dataset."""
-    from dialect_hub.api.preparation import Preparation, write_prepared
     from dialect_hub.cli.printing import print_corpus
+    from dialect_hub.workflows.prepare import Preparation, write_prepared
 
     chosen = Preparation(
         regions=regions,
@@ -113,24 +113,20 @@ def transcribe(
     include: Include = None,
 ) -> None:
     """Turn recordings into phones. The same command resumes."""
-    from dialect_hub.api.transcription import write_transcriptions
-    from dialect_hub.corpora.schema import Reading
-
     if (public or include) and not push:
         raise DialectHubError("--public and --include belong to --push OWNER/NAME.")
     if os.environ.get("RANK", "0") != "0":  # of several processes, the first pushes
         push = None
     if push:
-        from dialect_hub.api.publishing import dataset_repository
+        from dialect_hub.workflows.push import dataset_repository
 
         dataset_repository(push, public=public)  # a refusal should not wait for hours of work
-    reading = Reading.of(options.pairs(column, "--column"), audio_root or ())
-    write_transcriptions(
+    dialect_hub.transcribe(
         data,
         out,
-        reading,
-        where or (),
         recognizer,
+        **options.reading(column, where, audio_root),
+        load=False,
         credit=credit,
         license=license,
         precision=precision,

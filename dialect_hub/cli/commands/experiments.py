@@ -47,10 +47,10 @@ def tune(
 ) -> None:
     """Find a system's best settings, within the training data."""
     from dialect_hub.cli.experiments import parse_space, print_tuning
-    from dialect_hub.hub.models import model_output
+    from dialect_hub.storage.model_cards import DIALECT_MODEL
 
     if out:
-        model_output(out).check()
+        DIALECT_MODEL.output(out).check()
     reading = options.reading(column, where, audio_root)
     found = dialect_hub.tune(
         data,

@@ -23,7 +23,7 @@ from dialect_hub.cli.options import (
     Where,
 )
 from dialect_hub.errors import DialectHubError
-from dialect_hub.importing import import_evaluate
+from dialect_hub.imports import import_evaluate
 
 commands = typer.Typer()
 

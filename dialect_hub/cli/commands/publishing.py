@@ -1,5 +1,7 @@
 """The commands that share datasets and models."""
 
+import re
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -69,7 +71,10 @@ def print_upload(upload: "Upload") -> None:
     """Print what went, or would go, and what stayed behind."""
     verb = "Pushed" if upload.revision else "Would push"
     print(f"{verb} to {upload.url} ({'private' if upload.private else 'PUBLIC'}):")
-    for name, size in upload.files.items():
+    sizes: Counter[str] = Counter()
+    for name, size in upload.files.items():  # a Space's copy of this package takes one line
+        sizes[re.sub("^dialect_hub/.*", "dialect_hub/", name)] += size
+    for name, size in sizes.items():
         print(f"{size:>15,} bytes  {name}")
     replaced = [f"{name} ({count:,})" for name, count in upload.replaced.items()]
     for title, values in (

@@ -113,7 +113,7 @@ def mark(
     revision: Revision = None,
 ) -> None:
     """Print a text with stress marks added, and nothing else changed."""
-    from dialect_hub.files import decode_text
+    from dialect_hub.storage.files import decode_text
     from dialect_hub.stress import StressMarker, texts
 
     file = None if str(file) == "-" else file

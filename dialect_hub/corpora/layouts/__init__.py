@@ -1,8 +1,8 @@
 """One module for each way that a corpus lies in a folder.
 
-A layout has ``NAME``, ``matches(folder)`` and ``read(folder, reading)``. The first that matches
+A layout has ``NAME``, ``matches(folder)`` and ``read(folder, options)``. The first that matches
 is used, so the particular ones come before the general ones. A corpus that ships several tables
-also has ``read_table(folder, path, reading)``, for a user who names one of them. A known
+also has ``read_table(folder, path, options)``, for a user who names one of them. A known
 corpus has ``CREDIT`` and maybe ``LICENSE``, which its rows carry into every card.
 """
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from dialect_hub.corpora.schema import Reading, standardize
+from dialect_hub.corpora.schema import ReadOptions, standardize
 from dialect_hub.errors import DialectHubError
 
 NAME = "CallFriend"
@@ -18,7 +18,7 @@ def matches(folder: Path) -> bool:
     return bool(_calls(folder))
 
 
-def read(folder: Path, reading: Reading) -> pd.DataFrame:
+def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
     """The folder is one corpus, or holds several. A corpus's folder name is its dialect."""
     rows = []
     for path in _calls(folder):
@@ -41,10 +41,10 @@ def read(folder: Path, reading: Reading) -> pd.DataFrame:
         ]
     table = pd.DataFrame(rows)
     reason = "compressed with shorten (convert such files with sph2pipe -f sph)"
-    table = reading.drop(table, table.pop("shortened"), reason)
+    table = options.drop_log.drop(table, table.pop("shortened"), reason)
     if table.empty:
         raise DialectHubError(f"Every call in {folder} is {reason}.")
-    return standardize(table, str(folder), [folder], reading.columns)
+    return standardize(table, str(folder), [folder], options.columns)
 
 
 def _channel_count(header: bytes) -> int:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from dialect_hub.corpora.accents import with_stated_accents
 from dialect_hub.corpora.columns import known_keys
-from dialect_hub.corpora.schema import Reading, recode, split_name, standardize
+from dialect_hub.corpora.schema import ReadOptions, recode, split_name, standardize
 from dialect_hub.corpora.tables.delimited import read_delimited
 from dialect_hub.errors import DialectHubError
 
@@ -26,28 +26,28 @@ def matches(folder: Path) -> bool:
     return any(folder.glob(_SPONTANEOUS))
 
 
-def read(folder: Path, reading: Reading) -> pd.DataFrame:
+def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
     """validated.tsv holds the splits' clips and more. It is read when named, or when alone."""
     tables = [folder / name for name in _SPLIT_TABLES if (folder / name).exists()]
     tables = tables or sorted(folder.glob(_SPONTANEOUS))
-    return _read(folder, tables or [folder / "validated.tsv"], reading)
+    return _read(folder, tables or [folder / "validated.tsv"], options)
 
 
-def read_table(folder: Path, path: Path, reading: Reading) -> pd.DataFrame:
-    return _read(folder, [path], reading)
+def read_table(folder: Path, path: Path, options: ReadOptions) -> pd.DataFrame:
+    return _read(folder, [path], options)
 
 
-def _read(folder: Path, tables: list[Path], reading: Reading) -> pd.DataFrame:
+def _read(folder: Path, tables: list[Path], options: ReadOptions) -> pd.DataFrame:
     parts = []
     for path in tables:
         spontaneous = path.match(_SPONTANEOUS)
-        table = read_delimited(path, known_keys(reading.columns), quoting=spontaneous)
+        table = read_delimited(path, known_keys(options.columns), quoting=spontaneous)
         if spontaneous:
-            table = _like_scripted(table, reading)
+            table = _like_scripted(table, options)
         roots = [folder / "audios", folder / "clips"] if spontaneous else [folder / "clips"]
-        part = standardize(table, str(path), roots, reading.columns)
+        part = standardize(table, str(path), roots, options.columns)
         parts.append(part.assign(split=split) if (split := split_name(path.stem)) else part)
-    rows = with_stated_accents(pd.concat(parts), reading)
+    rows = with_stated_accents(pd.concat(parts), options)
     if "dialect" not in rows:
         raise DialectHubError(
             f"No speaker in {folder} states an accent or a variant. "
@@ -56,9 +56,9 @@ def _read(folder: Path, tables: list[Path], reading: Reading) -> pd.DataFrame:
     return rows
 
 
-def _like_scripted(table: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def _like_scripted(table: pd.DataFrame, options: ReadOptions) -> pd.DataFrame:
     """Transcriptions are in ordinary spelling, and only some clips may have a split."""
-    if "transcription" not in reading.columns.values():
+    if "transcription" not in options.columns.values():
         table = table.rename(columns={"transcription": "sentence"})
     if "split" in table and recode(table["split"], split_name).isna().any():
         table = table.rename(columns={"split": "original_split"})

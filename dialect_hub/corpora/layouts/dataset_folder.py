@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from dialect_hub.corpora.schema import Reading, standardize
+from dialect_hub.corpora.schema import ReadOptions, standardize
 from dialect_hub.corpora.store import read_manifest, stored_files
 from dialect_hub.corpora.tables.arrow import read_parquet
 
@@ -15,10 +15,10 @@ def matches(folder: Path) -> bool:
     return read_manifest(folder) is not None
 
 
-def read(folder: Path, reading: Reading) -> pd.DataFrame:
+def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
     files = stored_files(folder)
     parts = [read_parquet(path).assign(split=split) for split, path in files.items()]
     rows = pd.concat(parts, ignore_index=True)
     if list(files) == ["train"]:
         del rows["split"]
-    return standardize(rows, str(folder), [folder], reading.columns) if reading.columns else rows
+    return standardize(rows, str(folder), [folder], options.columns) if options.columns else rows

@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from dialect_hub.audio import is_audio
-from dialect_hub.corpora.columns import loose
+from dialect_hub.corpora.columns import fold_name
 from dialect_hub.corpora.layouts.files import walk
-from dialect_hub.corpora.schema import Reading, recode, split_name, standardize
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.corpora.schema import ReadOptions, recode, split_name, standardize
+from dialect_hub.errors import DialectHubError, quoted
 
 log = logging.getLogger(__name__)
 
@@ -27,23 +27,25 @@ def matches(folder: Path) -> bool:
     return any(map(is_audio, walk(folder)))
 
 
-def read(folder: Path, reading: Reading) -> pd.DataFrame:
+def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
     files = list(walk(folder))
     clips = list(filter(is_audio, files))
     if others := [name for name in files if not is_audio(name)]:
         others.sort(key=lambda name: name.count("/"))
-        log.info("Passing over files that are not audio: %s.", some(others, 3))
+        log.info("Passing over files that are not audio: %s.", quoted(others, 3))
     rows = _describe(clips)
     if "split" in rows:
-        rows = reading.drop(rows, rows["split"].isna(), "outside the train, dev and test folders")
+        rows = options.drop_log.drop(
+            rows, rows["split"].isna(), "outside the train, dev and test folders"
+        )
     if "dialect" in rows:
         _check_dialects(rows, folder)
     if "speaker_id" in rows:
         # Folders such as 01 or speaker1 under several dialects are different people.
-        dialects = recode(rows["dialect"], loose).groupby(recode(rows["speaker_id"], loose))
+        dialects = recode(rows["dialect"], fold_name).groupby(recode(rows["speaker_id"], fold_name))
         shared = dialects.transform("nunique") > 1
         rows.loc[shared, "speaker_id"] = rows["dialect"] + "/" + rows["speaker_id"]
-    return standardize(rows, str(folder), [folder], reading.columns)
+    return standardize(rows, str(folder), [folder], options.columns)
 
 
 def _describe(clips: list[str]) -> pd.DataFrame:
@@ -68,7 +70,7 @@ def _check_dialects(rows: pd.DataFrame, folder: Path) -> None:
     dialects = rows["dialect"].dropna().drop_duplicates()
     if len(odd := dialects[dialects.str.contains(_SPLIT_WITHIN)]):
         raise DialectHubError(
-            f"In {folder}, {some(odd)} may name a split or a dialect. Sort the recordings as "
+            f"In {folder}, {quoted(odd)} may name a split or a dialect. Sort the recordings as "
             "train/DIALECT/SPEAKER/clip.wav, or list them in a metadata.csv."
         )
     if len(dialects) == 1 and "speaker_id" in rows:
@@ -76,5 +78,5 @@ def _check_dialects(rows: pd.DataFrame, folder: Path) -> None:
             "Reading %r as the only dialect, and %s as speakers. If those are the dialects, "
             "give the folder that holds them.",
             dialects.iloc[0],
-            some(rows["speaker_id"].dropna().unique(), 3),
+            quoted(rows["speaker_id"].dropna().unique(), 3),
         )

@@ -8,9 +8,9 @@ import pandas as pd
 
 from dialect_hub.corpora.columns import known_keys
 from dialect_hub.corpora.paths import exists, locate, spread_sample
-from dialect_hub.corpora.schema import Reading, standardize
+from dialect_hub.corpora.schema import ReadOptions, standardize
 from dialect_hub.corpora.tables import read_table
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
 
 
 def _visible(name: str) -> bool:
@@ -35,10 +35,10 @@ def walk(folder: Path) -> Iterator[str]:
         yield from (prefix + name for name in sorted(filter(_visible, files)))
 
 
-def table_rows(path: Path, reading: Reading, roots: Sequence[Path] = ()) -> pd.DataFrame:
+def table_rows(path: Path, options: ReadOptions, roots: Sequence[Path] = ()) -> pd.DataFrame:
     """A table file as standard rows. Its audio is under ``roots``, beside it or in a subfolder."""
-    rows = read_table(path, known_keys(reading.columns))
-    rows = standardize(rows, str(path), [*roots, path.parent], reading.columns)
+    rows = read_table(path, known_keys(options.columns))
+    rows = standardize(rows, str(path), [*roots, path.parent], options.columns)
     if "audio" in rows and not exists(spread_sample(rows["audio"])).any():
         rows["audio"] = _in_subfolder(rows["audio"], path.parent)
     return rows
@@ -58,7 +58,7 @@ def require_files(folder: Path, names: Sequence[str], corpus: str) -> list[Path]
     """The tables that a corpus ships with."""
     if missing := [name for name in names if not (folder / name).is_file()]:
         raise DialectHubError(
-            f"{folder} looks like {corpus}, but lacks {some(missing)}. "
+            f"{folder} looks like {corpus}, but lacks {quoted(missing)}. "
             "Complete the download, or give the paths of the tables to read."
         )
     return [folder / name for name in names]

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from dialect_hub.corpora.layouts.files import require_files, table_rows
-from dialect_hub.corpora.schema import Reading, split_name
+from dialect_hub.corpora.schema import ReadOptions, split_name
 
 NAME = "SDS-200"
 CREDIT = NAME
@@ -20,22 +20,22 @@ def matches(folder: Path) -> bool:
     return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
-def read(folder: Path, reading: Reading) -> pd.DataFrame:
+def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
     """The export lists every clip. The corpus's own splits are read only where it is absent."""
     tables = sorted(folder.glob("export_20*.tsv"))[-1:] or require_files(
         folder, ["splits/train.tsv", "splits/valid.tsv", "splits/test.tsv"], NAME
     )
-    return pd.concat(read_table(folder, path, reading) for path in tables)
+    return pd.concat(read_table(folder, path, options) for path in tables)
 
 
-def read_table(folder: Path, path: Path, reading: Reading) -> pd.DataFrame:
-    rows = table_rows(path, reading, [*sorted(folder.glob("export_*_clips*/")), folder])
+def read_table(folder: Path, path: Path, options: ReadOptions) -> pd.DataFrame:
+    rows = table_rows(path, options, [*sorted(folder.glob("export_*_clips*/")), folder])
     if split := split_name(path.stem.partition("_")[0]):
         rows["split"] = split
     if "age" in rows:
         rows["age"] = rows["age"].replace("fourties", "forties")
     if "clip_is_valid" in rows:  # empty means too few votes, and such a clip stays
-        rows = reading.drop(
+        rows = options.drop_log.drop(
             rows, rows["clip_is_valid"].str.lower() == "false", "clip voted invalid"
         )
     return rows

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 
 from dialect_hub.corpora.layouts.files import require_files, table_rows
-from dialect_hub.corpora.schema import Reading, split_name
+from dialect_hub.corpora.schema import ReadOptions, split_name
 
 NAME = "STT4SG-350"
 CREDIT = "STT4SG-350 (ZHAW, FHNW and the University of Zurich)"
@@ -16,13 +16,13 @@ def matches(folder: Path) -> bool:
     return any(folder.glob("clips__t*/")) or (folder / "train_balanced.tsv").exists()
 
 
-def read(folder: Path, reading: Reading) -> pd.DataFrame:
+def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
     """train_balanced.tsv is a subset of train_all.tsv, which is read only when named."""
     tables = require_files(folder, ["train_balanced.tsv", "valid.tsv", "test.tsv"], NAME)
-    return pd.concat(read_table(folder, path, reading) for path in tables)
+    return pd.concat(read_table(folder, path, options) for path in tables)
 
 
-def read_table(folder: Path, path: Path, reading: Reading) -> pd.DataFrame:
-    rows = table_rows(path, reading, [*sorted(folder.glob("clips__t*/")), folder])
+def read_table(folder: Path, path: Path, options: ReadOptions) -> pd.DataFrame:
+    rows = table_rows(path, options, [*sorted(folder.glob("clips__t*/")), folder])
     split = split_name(path.stem.partition("_")[0])
     return rows.assign(split=split) if split else rows

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from dialect_hub.corpora.schema import Reading, standardize
+from dialect_hub.corpora.schema import ReadOptions, standardize
 from dialect_hub.errors import DialectHubError
 
 NAME = "SwissDial"
@@ -18,7 +18,7 @@ def matches(folder: Path) -> bool:
     return (folder / _SENTENCES).exists() or any(folder.glob("*/ch_[a-z][a-z]_0000.wav"))
 
 
-def read(folder: Path, reading: Reading) -> pd.DataFrame:
+def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
     homes = {c: f"ch_{c}" if (folder / f"ch_{c}").is_dir() else c for c in _CANTONS}
     try:
         rows = [
@@ -39,4 +39,4 @@ def read(folder: Path, reading: Reading) -> pd.DataFrame:
         raise DialectHubError(
             f"{folder / _SENTENCES} is missing or damaged ({error!r}). Download it again."
         ) from error
-    return standardize(pd.DataFrame(rows, dtype="str"), str(folder), [folder], reading.columns)
+    return standardize(pd.DataFrame(rows, dtype="str"), str(folder), [folder], options.columns)

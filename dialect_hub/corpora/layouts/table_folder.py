@@ -11,9 +11,9 @@ import pandas as pd
 from dialect_hub.audio import is_audio
 from dialect_hub.corpora.columns import ALIASES, column_key
 from dialect_hub.corpora.layouts.files import entries, table_rows, walk
-from dialect_hub.corpora.schema import Reading, split_name
+from dialect_hub.corpora.schema import ReadOptions, split_name
 from dialect_hub.corpora.tables import TABLE_SUFFIXES, leading_cells
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
 
 NAME = "a folder with a metadata table"
 _SPEECH_COLUMNS = {key for name in ("audio", "phones", "text") for key in (name, *ALIASES[name])}
@@ -23,16 +23,16 @@ def matches(folder: Path) -> bool:
     return bool(_choose(folder))
 
 
-def read(folder: Path, reading: Reading) -> pd.DataFrame:
+def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
     tables = _choose(folder)
     if len(tables) > 1 and None in tables.values():
         raise DialectHubError(
-            f"{folder} holds several tables: {some(path.name for path in tables)}. "
+            f"{folder} holds several tables: {quoted(path.name for path in tables)}. "
             "Give the path of the one to read, in place of the folder."
         )
     parts = []
     for path, split in tables.items():
-        rows = table_rows(path, reading, [path.parent, folder])
+        rows = table_rows(path, options, [path.parent, folder])
         if split and _is_metadata(path):
             rows["id"] = f"{split}/" + rows["id"]
         parts.append(rows.assign(split=split) if split else rows)

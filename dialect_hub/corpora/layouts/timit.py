@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from dialect_hub.corpora.layouts.files import walk
-from dialect_hub.corpora.schema import Reading, standardize
+from dialect_hub.corpora.schema import ReadOptions, standardize
 
 NAME = "TIMIT"
 CREDIT = "TIMIT (Linguistic Data Consortium)"
@@ -20,7 +20,7 @@ def matches(folder: Path) -> bool:
     )
 
 
-def read(folder: Path, reading: Reading) -> pd.DataFrame:
+def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
     clips = [
         (name, *found.groups()) for name in walk(folder) if (found := _CLIP.fullmatch(name.lower()))
     ]
@@ -28,7 +28,7 @@ def read(folder: Path, reading: Reading) -> pd.DataFrame:
         clips, columns=["audio", "split", "dialect", "speaker_id", "sentence_id"], dtype="str"
     )
     rows["sex"] = rows["speaker_id"].str[0].map({"f": "female", "m": "male"})
-    rows = reading.drop(
+    rows = options.drop_log.drop(
         rows, rows["dialect"] == "dr8", "dr8 is people who moved around, not a region"
     )
-    return standardize(rows, str(folder), [folder], reading.columns)
+    return standardize(rows, str(folder), [folder], options.columns)

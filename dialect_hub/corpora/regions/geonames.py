@@ -12,13 +12,13 @@ from dialect_hub.corpora.columns import find_column, known_keys, standard_names
 from dialect_hub.corpora.regions.codes import clean_codes
 from dialect_hub.corpora.schema import require
 from dialect_hub.corpora.tables import DELIMITED_SUFFIXES, read_table
-from dialect_hub.errors import DialectHubError, some
-from dialect_hub.files import MAX_TEXT_BYTES, read_lines
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.storage.files import MAX_TEXT_BYTES, read_lines
 
 log = logging.getLogger(__name__)
 
 _COORDINATES = {"latitude": ("latitude", "lat"), "longitude": ("longitude", "lon", "lng", "long")}
-_MOST_DEGREES = {"latitude": 90, "longitude": 180}
+_MAX_DEGREES = {"latitude": 90, "longitude": 180}
 _HEADERLESS = {0: "country_code", 1: "postal_code", 4: "canton", 9: "latitude", 10: "longitude"}
 
 
@@ -37,14 +37,15 @@ def read_places(path: Path) -> pd.DataFrame:
         table = table.assign(canton=table.get("canton", table.get("state_code")))
     if missing := {"postal_code", "latitude", "longitude"} - set(table.columns):
         raise DialectHubError(
-            f"{path} lacks {some(sorted(missing))}. Give a GeoNames table of postal codes."
+            f"{path} lacks {quoted(sorted(missing))}. Give a GeoNames table of postal codes."
         )
     if (
         "country_code" in table
         and (countries := table["country_code"].replace("LI", "CH")).nunique() > 1
     ):
         raise DialectHubError(
-            f"{path} covers {some(countries.unique())}, whose codes may collide. Give one country."
+            f"{path} covers {quoted(countries.unique())}, whose codes may collide. "
+            "Give one country."
         )
     for name in ("latitude", "longitude"):
         table[name] = _degrees(table[name])
@@ -60,12 +61,12 @@ def with_coordinates(rows: pd.DataFrame, geonames: str | Path | None) -> pd.Data
     for name, spellings in _COORDINATES.items():
         if given := next(filter(None, (find_column(names, one) for one in spellings)), None):
             found[name] = _degrees(rows[given])
-            if (wrong := rows[given].notna() & ~(found[name].abs() <= _MOST_DEGREES[name])).any():
+            if (wrong := rows[given].notna() & ~(found[name].abs() <= _MAX_DEGREES[name])).any():
                 log.warning(
                     "%d rows have no %s in degrees, such as %s.",
                     wrong.sum(),
                     name,
-                    some(rows[given][wrong], 1),
+                    quoted(rows[given][wrong], 1),
                 )
             found[name] = found[name].mask(wrong)
     if geonames:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from dialect_hub.corpora.regions import rescue
 from dialect_hub.corpora.regions.codes import clean_codes
-from dialect_hub.corpora.schema import Reading
+from dialect_hub.corpora.schema import DropLog
 from dialect_hub.errors import DialectHubError
 
 log = logging.getLogger(__name__)
@@ -33,8 +33,8 @@ class Rescue(NamedTuple):
 
 def label_by_postal_code(
     rows: pd.DataFrame,
-    reading: Reading,
-    teacher: pd.DataFrame | None = None,
+    drop_log: DropLog,
+    reference: pd.DataFrame | None = None,
     method: str | None = None,
     places: pd.DataFrame | None = None,
 ) -> tuple[pd.DataFrame, Rescue | None]:
@@ -46,43 +46,43 @@ def label_by_postal_code(
     rows = _with_columns(rows)
     unlabelled = rows["dialect"].isna()
     rows["label_source"] = rows["label_source"].fillna("given").where(~unlabelled)
-    source = "postal_code" if teacher is None else "regions_table"
-    teacher = rows if teacher is None else _with_columns(teacher)
-    pairs = teacher[["postal_code", "dialect"]].dropna().drop_duplicates()
+    source = "postal_code" if reference is None else "regions_table"
+    reference = rows if reference is None else _with_columns(reference)
+    pairs = reference[["postal_code", "dialect"]].dropna().drop_duplicates()
     if pairs.empty:
         if unlabelled.all():
             raise DialectHubError(
                 "No row has a dialect. Add a labelled corpus with postal codes, give a table of "
                 "codes and regions with --regions, or name the column: --column dialect=Region."
             )
-        return reading.drop(rows, unlabelled, "no dialect"), None
+        return drop_log.drop(rows, unlabelled, "no dialect"), None
     ambiguous = pairs["postal_code"].duplicated(keep=False)
     known = dict(zip(pairs["postal_code"][~ambiguous], pairs["dialect"][~ambiguous], strict=True))
     _fill(rows, rows["postal_code"].map(known), source)
-    rows = reading.drop(rows, unlabelled & rows["postal_code"].isna(), "postal code missing")
+    rows = drop_log.drop(rows, unlabelled & rows["postal_code"].isna(), "postal code missing")
     clash = rows["postal_code"].isin(pairs["postal_code"][ambiguous])
-    rows = reading.drop(rows, rows["dialect"].isna() & clash, "postal code ambiguous")
+    rows = drop_log.drop(rows, rows["dialect"].isna() & clash, "postal code ambiguous")
     report = None
     if method:
         wanted = list(rows["postal_code"][rows["dialect"].isna()].unique())
         if method == "nearest" and places is not None:
             guesses, hidden = rescue.by_nearest(known, wanted, places)
         else:
-            guesses, hidden = rescue.by_canton(known, wanted, _cantons([rows, teacher], places))
+            guesses, hidden = rescue.by_canton(known, wanted, _cantons([rows, reference], places))
         count = _fill(rows, rows["postal_code"].map(guesses), method)
         report = Rescue(
             method, count, sum(known[code] == hidden[code] for code in hidden), len(hidden)
         )
         log.info("%s", report)
-    return reading.drop(rows, rows["dialect"].isna(), "postal code unknown"), report
+    return drop_log.drop(rows, rows["dialect"].isna(), "postal code unknown"), report
 
 
-def label_by_canton(rows: pd.DataFrame, reading: Reading) -> pd.DataFrame:
+def label_by_canton(rows: pd.DataFrame, drop_log: DropLog) -> pd.DataFrame:
     """Label rows that lack a dialect from the fixed table of cantons."""
     rows = _with_columns(rows)
     rows["label_source"] = rows["label_source"].fillna("given").where(rows["dialect"].notna())
     _fill(rows, rows["canton"].map(rescue.REGION_OF_CANTON), "canton")
-    return reading.drop(rows, rows["dialect"].isna(), "canton missing or in no region")
+    return drop_log.drop(rows, rows["dialect"].isna(), "canton missing or in no region")
 
 
 def _with_columns(rows: pd.DataFrame) -> pd.DataFrame:

@@ -14,7 +14,7 @@ from dialect_hub.corpora.tables.delimited import read_delimited
 from dialect_hub.corpora.tables.json_lines import read_json_lines
 from dialect_hub.corpora.tables.workbook import read_sheets, read_workbook
 from dialect_hub.errors import DialectHubError
-from dialect_hub.files import read_lines
+from dialect_hub.storage.files import read_lines
 
 DELIMITED_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 WORKBOOK_SUFFIXES = (".xlsx", ".xls", ".ods")

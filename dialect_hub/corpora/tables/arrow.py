@@ -1,35 +1,53 @@
 """Parquet files and Arrow tables, with the label and audio types of ``datasets``."""
 
 import logging
+import mmap
+import tempfile
+from collections.abc import Iterable
 from pathlib import Path, PurePath
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import xxhash
+from numpy.typing import NDArray
 
-from dialect_hub.cache import cache_folder
 from dialect_hub.errors import DialectHubError
+from dialect_hub.storage.cache import cache_folder
 
 log = logging.getLogger(__name__)
 
 
 def read_parquet(path: Path) -> pd.DataFrame:
-    """Read a Parquet file. Phone states become Python objects, which choosing rows never copies."""
+    """Read a Parquet file."""
     try:
         with pq.ParquetFile(path) as file:
-            names = file.schema_arrow.names
-            rows = from_arrow(file.read([name for name in names if name != "phone_states"]))
-            if "phone_states" in names:
-                groups = (
-                    file.read_row_group(n, ["phone_states"]) for n in range(file.num_row_groups)
-                )
-                states = [packed for group in groups for packed in group[0].to_pylist()]
-                rows["phone_states"] = pd.Series(states, rows.index, object)
+            heavy = [field.name for field in file.schema_arrow if field.type == pa.binary()]
+            rows = from_arrow(file.read([n for n in file.schema_arrow.names if n not in heavy]))
+            for name in heavy:
+                groups = (file.read_row_group(n, [name])[0] for n in range(file.num_row_groups))
+                rows[name] = memory_map(groups)
             return rows
     except (pa.ArrowException, OSError, ValueError, LookupError, TypeError) as error:
         raise DialectHubError(f"{path} is missing or damaged ({error}). Write it again.") from error
+
+
+def memory_map(chunks: Iterable[pa.ChunkedArray]) -> NDArray[Any]:
+    """A heavy column of bytes, such as phone states, as views of a memory-mapped Arrow file.
+
+    Choosing rows then copies no data, and the system can drop the pages that are not in use.
+    """
+    with tempfile.TemporaryFile(dir=cache_folder("columns")) as file:
+        with pa.ipc.new_stream(file, pa.schema({"cells": pa.binary()})) as writer:
+            for chunk in chunks:
+                writer.write(pa.table({"cells": chunk}))
+        file.flush()
+        mapped = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    cells = pa.ipc.open_stream(mapped).read_all()[0]
+    return np.fromiter((cell.as_buffer() for cell in cells), object, len(cells))
 
 
 def from_arrow(table: pa.Table) -> pd.DataFrame:

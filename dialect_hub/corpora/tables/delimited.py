@@ -17,7 +17,7 @@ from dialect_hub.corpora.tables.cells import (
     tidy,
 )
 from dialect_hub.errors import DialectHubError
-from dialect_hub.files import read_lines
+from dialect_hub.storage.files import read_lines
 
 _SEPARATORS = "\t,;|"
 _LINES_IN_A_CELL = 100

@@ -8,7 +8,7 @@ import pandas as pd
 from dialect_hub.corpora.columns import column_key
 from dialect_hub.corpora.tables.cells import as_text, tidy
 from dialect_hub.errors import DialectHubError
-from dialect_hub.files import read_lines
+from dialect_hub.storage.files import read_lines
 
 
 def read_json_lines(path: Path) -> pd.DataFrame:

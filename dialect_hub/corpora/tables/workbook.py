@@ -13,7 +13,7 @@ from dialect_hub.corpora.tables.cells import (
     no_header,
     tidy,
 )
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
 
 
 def read_sheets(path: Path) -> dict[str, list[list[Any]]]:
@@ -45,7 +45,7 @@ def read_workbook(path: Path, known: frozenset[str]) -> pd.DataFrame:
         raise no_header(path, ", ".join(map(as_text, sheets[name][start])) if name else "")
     if len(rivals := sorted({sheet for other, sheet, _ in headers if other == score})) > 1:
         raise DialectHubError(
-            f"{path} has a table on each of the sheets {some(rivals)}. "
+            f"{path} has a table on each of the sheets {quoted(rivals)}. "
             "Put the rows on one sheet, or save each sheet as a file of its own."
         )
     header, *rows = ([as_text(cell) for cell in row] for row in sheets[name][start:])

@@ -6,26 +6,24 @@ import logging
 import os
 import shutil
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-import numpy as np
 from filelock import FileLock
-from numpy.typing import NDArray
 
-from dialect_hub.cache import cache_folder, cache_root
-from dialect_hub.cores import own_cores
+from dialect_hub.parallel import available_cores
+from dialect_hub.recognizers.backend import Key, Pieces
 from dialect_hub.recognizers.checkpoint import Checkpoint
 from dialect_hub.recognizers.ctc import Frames, Vocabulary
+from dialect_hub.storage.cache import cache_folder, cache_root
 
 # ONNX Runtime reports to its maker unless this is set before it is imported.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 import onnxruntime
 
 log = logging.getLogger(__name__)
-Key = TypeVar("Key")
 
 RECIPE = 1
 """Part of the cached graph's name. Raise it when the graph or its quantization changes."""
@@ -39,11 +37,9 @@ class Int8Network:
         self.vocabulary = Vocabulary(**json.loads((self._folder / "vocabulary.json").read_bytes()))
         self._sessions: dict[int, Any] = {}
 
-    def run(
-        self, pieces: Iterable[tuple[Key, NDArray[np.float32]]]
-    ) -> Iterator[tuple[Key, Frames]]:
+    def run(self, pieces: Pieces[Key]) -> Iterator[tuple[Key, Frames]]:
         """Yield each piece's frames. The streams work while the caller decodes more audio."""
-        cores, pieces = own_cores(), iter(pieces)
+        cores, pieces = available_cores(), iter(pieces)
         first = list(itertools.islice(pieces, cores))
         # Too few pieces for a stream a core: all cores share each piece instead.
         streams, threads = (cores, 1) if len(first) == cores else (1, cores)

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.stress.diacritics import insert_marks, strip_marks
 from dialect_hub.stress.language import Language
 from dialect_hub.stress.tags import parse_tag
@@ -32,7 +32,7 @@ def clean(
         "no accented form": plain == "",
         "more than one word (a space or '-')": plain.str.contains("[ -]"),
         "marks of another system": _other_system(words, table.index, source),
-        f"a character that is no letter ({some(signs)})": words.have_non_letters,
+        f"a character that is no letter ({quoted(signs)})": words.have_non_letters,
         f"over {MAX_LETTERS} letters or {MAX_SYLLABLES} syllables": words.too_long,
         "a mark on a letter that is no syllable's nucleus": misplaced,
         "the accented form spells another word": (given != "") & (given != plain),
@@ -54,7 +54,7 @@ def clean(
     words = words[np.flatnonzero(kept)]
     rows["accented"] = insert_marks(words.forms, words, patterns[kept])
     if unknown := [tag for tag in rows["tags"].unique() if tag and not parse_tag(tag)]:
-        log.warning("Words with a tag that we do not know count as untagged: %s.", some(unknown))
+        log.warning("Words with a tag that we do not know count as untagged: %s.", quoted(unknown))
     return rows, left_out
 
 

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from dialect_hub.partition import linked
+from dialect_hub.corpora.speakers import connected_groups
 from dialect_hub.stress import morphs
 from dialect_hub.stress.language import Language
 from dialect_hub.stress.words import Ints, Words
@@ -26,5 +26,5 @@ def assign_families(rows: pd.DataFrame, language: Language) -> Ints:
         words = Words(rows["form"].iloc[lacking].tolist(), language)
         lengths = morphs.segment(words)[-2] - words.starts
         keys[lacking] = [form[:length] for form, length in zip(words.forms, lengths, strict=True)]
-    families = linked(rows.assign(stem=keys), ["stem", "form"])
+    families = connected_groups(rows.assign(stem=keys), ["stem", "form"])
     return pd.factorize(families)[0].astype(np.int64)

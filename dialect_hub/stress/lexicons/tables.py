@@ -11,8 +11,8 @@ import pandas as pd
 
 from dialect_hub.corpora.columns import column_key
 from dialect_hub.corpora.tables import DELIMITED_SUFFIXES, TABLE_SUFFIXES, read_table
-from dialect_hub.errors import DialectHubError, some
-from dialect_hub.files import read_lines
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.storage.files import read_lines
 from dialect_hub.stress.lexicons.notation import STRESS_SIGNS
 from dialect_hub.stress.tags import parse_tag
 
@@ -52,7 +52,7 @@ def named_columns(table: pd.DataFrame, source: object) -> pd.DataFrame:
     """The columns that we know, from a table with a header. A lone form is the accented one."""
     names = [_COLUMNS.get(column_key(str(name)), "") for name in table.columns]
     if twice := [name for name in _NAMES if names.count(name) > 1]:
-        raise DialectHubError(f"{source} has two columns for {some(twice)}. Remove one of them.")
+        raise DialectHubError(f"{source} has two columns for {quoted(twice)}. Remove one of them.")
     if "accented" not in names:
         if "form" not in names:
             raise _missing_column_error(source, list(table.columns))
@@ -62,7 +62,7 @@ def named_columns(table: pd.DataFrame, source: object) -> pd.DataFrame:
 
 def _missing_column_error(source: object, found: list[str]) -> DialectHubError:
     return DialectHubError(
-        f"{source} has no column named 'accented'{f', only {some(found)}' if found else ''}. "
+        f"{source} has no column named 'accented'{f', only {quoted(found)}' if found else ''}. "
         "Name its columns lemma, accented and tags."
     )
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.dummy import DummyClassifier
 
-from dialect_hub.errors import DialectHubError, some
+from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.stress.lexicons import Lexicon
 from dialect_hub.stress.paper.attributes import ATTRIBUTE_SETS, Attributes
 from dialect_hub.stress.paper.learners import LEARNERS
@@ -20,11 +20,11 @@ class PaperMethod:
     def __init__(self, learner: str, attributes: str = "morphology", seed: int = 0) -> None:
         self.learner, self.attributes, self.seed = learner.lower(), attributes.lower(), seed
         if self.learner not in LEARNERS:
-            names = some(["default", *LEARNERS], 20)
+            names = quoted(["default", *LEARNERS], 20)
             raise DialectHubError(f"There is no method '{learner}'. Choose one of {names}.")
         if self.attributes not in ATTRIBUTE_SETS:
             raise DialectHubError(
-                f"There is no attribute set '{attributes}'. Choose one of {some(ATTRIBUTE_SETS)}."
+                f"There is no attribute set '{attributes}'. Choose one of {quoted(ATTRIBUTE_SETS)}."
             )
 
     def fit(self, lexicon: Lexicon) -> Self:

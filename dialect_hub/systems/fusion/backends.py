@@ -9,8 +9,9 @@ import numpy as np
 from scipy import optimize
 from scipy.special import log_softmax
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.systems.base import Arrays, Scores
-from dialect_hub.systems.joining import Numbers
+from dialect_hub.systems.checks import check_array, check_value
 
 BACKENDS = ("logistic", "gaussian")
 _KNOT_SPACING = np.log(4)
@@ -50,6 +51,17 @@ def apply_backend(kind: str, arrays: Arrays, scores: Scores, amounts: Scores) ->
         by_knot = scaled.reshape(len(scaled), -1) @ arrays["weights"]
         fused = np.einsum("nb,bnk->nk", basis, by_knot) + basis @ arrays["bias"]
     return fused * (basis @ arrays["sharpness"])[:, None]
+
+
+def check_backend(kind: str, arrays: Arrays, members: int, dialects: int) -> None:
+    """Raise ValueError unless the arrays are those of such a back end."""
+    (knots,) = check_array(arrays["knots"], "knots", None)
+    check_value(kind in BACKENDS and knots and (np.diff(arrays["knots"]) > 0).all(), "the back end")
+    shape = (members,) if kind == "logistic" else (members * dialects, dialects)
+    check_array(arrays["weights"], "the back end's weights", knots, *shape)
+    check_array(arrays["bias"], "the back end's bias", knots, dialects)
+    check_array(arrays["growth"], "growth", 2, members)
+    check_array(arrays["sharpness"], "sharpness", knots)
 
 
 def _prepare(arrays: Arrays, scores: Scores, amounts: Scores) -> tuple[Scores, Scores]:

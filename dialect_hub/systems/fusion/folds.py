@@ -8,15 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dialect_hub.errors import DialectHubError, some
-from dialect_hub.partition import holdout_groups, partition
-from dialect_hub.systems.joining import (
-    Numbers,
-    chunk_numbers,
-    group_numbers,
-    join_matrix,
-    shard_rows,
-)
+from dialect_hub.corpora.partition import partition
+from dialect_hub.corpora.speakers import Numbers, group_numbers, holdout_groups
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.systems.joining import chunk_numbers, join_matrix, shard_rows
 
 log = logging.getLogger(__name__)
 
@@ -42,16 +37,16 @@ def make_folds(
     seed: int,
 ) -> Numbers:
     """Each row's fold. A dialect's only speaker is cut into stretches, with a warning."""
-    sizes, groups = np.bincount(labels), holdout_groups(rows, labels, speakers)
+    sizes, groups = np.bincount(labels), holdout_groups(rows.assign(speaker_id=speakers), labels)
     if (sizes < 2).any():
         raise DialectHubError(
-            f"{some(dialects[sizes < 2])} has only one row. Add more, or use --system ngram."
+            f"{quoted(dialects[sizes < 2])} has only one row. Add more, or use --system ngram."
         )
     if (alone := pd.Series(groups).groupby(labels).nunique().to_numpy() < 2).any():
         log.warning(
             "Only one speaker has %s. The model may learn that voice, and its probabilities "
             "are calibrated on that same voice.",
-            some(dialects[alone]),
+            quoted(dialects[alone]),
         )
         part = pd.Series(labels).groupby(labels).cumcount().to_numpy() * count // sizes[labels]
         groups = group_numbers(groups, np.where(alone[labels], labels * count + part, -1))

@@ -30,10 +30,8 @@ def choose_members(rows: pd.DataFrame, min_speakers: int = 1) -> list[System]:
     if len(rows) > _MANY_ROWS:  # a few passes are then enough, and rare n-grams add only size
         large = {"options": {"max_iter": 4}, "min_count": 2 * len(rows) // _MANY_ROWS}
     columns = [name for name in transcription_columns(rows) if name in rows]
-    if "phone_states" in rows:
-        spoken = rows[columns[0]].fillna("") != "" if columns else rows["phone_states"].notna()
-        if spoken.any() and rows["phone_states"][spoken].notna().all():
-            members.append(PhoneStateSystem())
+    if "phone_states" in rows and rows["phone_states"].notna().any():
+        members.append(PhoneStateSystem())
     for column in columns if columns or members else ["phones"]:
         shared: dict[str, Any] = {"column": column, "min_speakers": min_speakers}
         svm = functools.partial(

@@ -2,21 +2,31 @@
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import clone
 
-from dialect_hub.systems.base import Scores, Statistics, System, added, check_setting, has_evidence
-from dialect_hub.systems.blocks import in_threads
+from dialect_hub.corpora.speakers import Numbers
+from dialect_hub.parallel import in_threads
+from dialect_hub.systems.base import (
+    Scores,
+    Statistics,
+    System,
+    check_setting,
+    has_evidence,
+    sum_rows,
+)
+from dialect_hub.systems.checks import check_value
+from dialect_hub.systems.count_cache import fit_held_out
 from dialect_hub.systems.evidence import Evidence
-from dialect_hub.systems.fusion.backends import BACKENDS, apply_backend, fit_backend
+from dialect_hub.systems.fusion.backends import BACKENDS, apply_backend, check_backend, fit_backend
 from dialect_hub.systems.fusion.folds import JOINS, Part, held_out_parts, make_folds
 from dialect_hub.systems.fusion.members import choose_members
-from dialect_hub.systems.joining import Numbers, first_rows
-from dialect_hub.systems.sharing import fit_held_out
+from dialect_hub.systems.joining import first_rows
+from dialect_hub.systems.ranges import Space
 
 _ROWS_IN_TRAINING_AT_ONCE = 500_000
 _ENOUGH_SPEAKERS = 3  # of each dialect, to learn it from what several of them said
@@ -32,7 +42,8 @@ class FusionSystem(System):
     Parameters
     ----------
     systems
-        The members. By default, whichever the data's columns allow.
+        The members. By default, whichever the data's columns allow. A member's settings go by its
+        name, as in ``ngram__C``, and those of a second of that name as in ``ngram_2__C``.
     backend
         ``logistic`` or ``gaussian``.
     folds
@@ -62,6 +73,47 @@ class FusionSystem(System):
         self.folds = folds
         self.seed = seed
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        members = self._named_members() if deep else {}
+        nested = {
+            f"{name}__{key}": value
+            for name, member in members.items()
+            for key, value in member.get_params().items()
+        }
+        return super().get_params(deep=False) | members | nested
+
+    def set_params(self, **settings: Any) -> Self:
+        self.systems = settings.pop("systems", self.systems)
+        if (members := self._named_members()).keys() & settings.keys():
+            self.systems = tuple(settings.pop(name, member) for name, member in members.items())
+        return super().set_params(**settings)
+
+    def _named_members(self) -> dict[str, System]:
+        named: dict[str, System] = {}
+        given = self.systems if isinstance(self.systems, list | tuple) else ()
+        for member in (one for one in given if isinstance(one, System)):
+            names = itertools.chain(
+                [member.name], (f"{member.name}_{n}" for n in itertools.count(2))
+            )
+            named[next(name for name in names if name not in named)] = member
+        return named
+
+    def search_space(self) -> Space:
+        return {"backend": BACKENDS, "folds": [3, 5]}
+
+    def check_arrays(self) -> None:
+        dialects = len(self.classes_)
+        check_value(all(len(one.classes_) == dialects for one in self.members_), "members_")
+        read = {name for member in self.members_ for name in member.columns_}
+        check_value(read == set(self.columns_), "columns_")
+        check_value(self._widths() == list(self.widths_), "widths_")
+        check_backend(self.backend, self.backend_, len(self.members_), dialects)
+
+    def _widths(self) -> list[int]:
+        """The number of columns in each member's statistics."""
+        blank = pd.DataFrame(dict.fromkeys(self.columns_, pd.Series([None], dtype=object)))
+        return [member.statistics(blank).shape[1] for member in self.members_]
+
     def reads(self, rows: pd.DataFrame) -> list[str]:
         members = self.systems or choose_members(rows)
         return list(dict.fromkeys(name for member in members for name in member.reads(rows)))
@@ -88,7 +140,7 @@ class FusionSystem(System):
         tasks = [(member, part) for part in [None, *parts] for member in members]
         done = in_threads(work, tasks, max(1, min(4, _ROWS_IN_TRAINING_AT_ONCE // len(rows))))
         self.members_, count = done[: len(members)], len(members)
-        self.widths_ = [member.statistics(rows[:1]).shape[1] for member in self.members_]
+        self.widths_ = self._widths()
         held_out = np.stack([np.vstack(done[count + n :: count]) for n in range(count)], axis=1)
         joins = [
             (size, part.test[first_rows(join)])
@@ -111,7 +163,7 @@ class FusionSystem(System):
         """At a given amount of speech, a back end is affine in the members' scores."""
         found = [member.evidence(rows) for member in self.members_]
         offsets = next((one for one in found if one.offsets[-1] > len(rows)), found[0]).offsets
-        amount = self.members_[0].amounts(added(self.members_[0].statistics(rows)))
+        amount = self.members_[0].amounts(sum_rows(self.members_[0].statistics(rows)))
         lines = [np.vstack([one.spread(offsets).parts, one.bias, 0 * one.bias]) for one in found]
         fused = self._apply_backend(np.stack(lines, axis=1), amount.repeat(offsets[-1] + 2))
         return Evidence(fused[:-2] - fused[-1], offsets, fused[-2], all(one.exact for one in found))
@@ -146,8 +198,7 @@ class FusionSystem(System):
 
     def drop_private_ngrams(self) -> int:
         dropped = sum(member.drop_private_ngrams() for member in self.members_)
-        blank = pd.DataFrame(dict.fromkeys(self.columns_, pd.Series([None], dtype=object)))
-        self.widths_ = [member.statistics(blank).shape[1] for member in self.members_]
+        self.widths_ = self._widths()
         return dropped
 
 

@@ -1,21 +1,25 @@
 """What the systems over cepstra share."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems.base import System, check_setting
+from dialect_hub.systems.checks import check_array, check_value
 from dialect_hub.systems.gmm.frames import FEATURES, Frames, make_frames
 from dialect_hub.systems.gmm.mixture import Mixture, expect, grow, maximize
 
-MOST_COMPONENTS = 2048
-_SAMPLED_FRAMES_A_COMPONENT, _FEWEST_SAMPLED_FRAMES = 400, 100_000
+MAX_COMPONENTS = 2048
+USUAL_COMPONENTS = [16, 32, 64, 128, 256]
+_MAX_SDC_REACH = 1000
+_SAMPLED_FRAMES_A_COMPONENT, _MIN_SAMPLED_FRAMES = 400, 100_000
 
 
 class AcousticSystem(System):
-    """Reads ``cepstra``: for each row an array of shape (frames, 13), or None for silence."""
+    """Reads ``cepstra``: for each row an array of shape (frames, 13), its stored bytes, or None."""
 
     components: int
     features: str
@@ -29,26 +33,33 @@ class AcousticSystem(System):
 
     def _frames(self, rows: pd.DataFrame) -> Iterator[Frames]:
         for cepstra in rows["cepstra"]:
-            yield make_frames(
-                cepstra if isinstance(cepstra, np.ndarray) else np.empty((0, 13)),
-                self.features,
-                self.sdc,
-            )
+            if not isinstance(cepstra, np.ndarray):
+                cepstra = np.frombuffer(b"" if pd.isna(cepstra) else cepstra, "<f2").reshape(-1, 13)
+            yield make_frames(cepstra, self.features, self.sdc)
+
+    def _check_settings(self) -> None:
+        valid = 1 <= self.components <= MAX_COMPONENTS
+        check_setting(self, "components", valid, f"1 to {MAX_COMPONENTS}")
+        check_setting(self, "features", self.features in FEATURES, " or ".join(FEATURES))
+        valid = len(self.sdc) == 4 and 0 < min(self.sdc) <= max(self.sdc) < _MAX_SDC_REACH
+        check_setting(self, "sdc", valid and self.sdc[0] <= 13, "like 7,1,3,7")
+
+    def _check_mixture(self, parts: Sequence[Any]) -> tuple[int, ...]:
+        """The shape of a loaded mixture's means."""
+        self._check_settings()
+        width = make_frames(np.empty((0, 13)), self.features, self.sdc).shape[1]
+        weights, means, variances = parts
+        check_array(weights, "a mixture's weights", self.components)
+        shape = check_array(means, "a mixture's means", self.components, width)
+        check_array(variances, "a mixture's variances", *shape)
+        check_value((weights > 0).all() and (variances > 0).all(), "a mixture")
+        return shape
 
     def _train_mixture(self, rows: pd.DataFrame) -> Mixture:
         """Grow a mixture on a sample of bounded size, then re-estimate it on all frames."""
-        check_setting(
-            self, "components", 1 <= self.components <= MOST_COMPONENTS, f"1 to {MOST_COMPONENTS}"
-        )
-        check_setting(self, "features", self.features in FEATURES, " or ".join(FEATURES))
-        check_setting(
-            self,
-            "sdc",
-            len(self.sdc) == 4 and min(self.sdc) > 0 and self.sdc[0] <= 13,
-            "like 7,1,3,7",
-        )
+        self._check_settings()
         check_setting(self, "device", self.device in ("cpu", "cuda"), "cpu or cuda")
-        wanted = max(_FEWEST_SAMPLED_FRAMES, _SAMPLED_FRAMES_A_COMPONENT * self.components)
+        wanted = max(_MIN_SAMPLED_FRAMES, _SAMPLED_FRAMES_A_COMPONENT * self.components)
         sample, count = [], 0
         for frames in self._frames(rows.sample(frac=1, random_state=self.seed)):
             sample.append(frames[::2].copy())  # neighbouring frames say much the same

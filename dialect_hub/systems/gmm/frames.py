@@ -9,7 +9,7 @@ Frames = NDArray[np.float32]
 FEATURES = ("sdc", "mfcc", "deltas")
 # c0 is the sum of 24 log powers over the root of 24, so this is 30 dB.
 _SILENCE_BELOW_PEAK = 3 * np.log(10) * np.sqrt(24)
-_FEWEST_FRAMES = 10
+_MIN_FRAMES = 10
 
 
 def make_frames(cepstra: NDArray[np.floating], features: str, sdc: Sequence[int]) -> Frames:
@@ -21,10 +21,10 @@ def make_frames(cepstra: NDArray[np.floating], features: str, sdc: Sequence[int]
         frames = np.hstack([cepstra, first := deltas(cepstra), deltas(first)])
     else:
         frames = cepstra
-    if len(frames) >= _FEWEST_FRAMES:
+    if len(frames) >= _MIN_FRAMES:
         loud = np.sort(cepstra[:, 0])[len(frames) * 19 // 20]
         frames = frames[cepstra[:, 0] > loud - _SILENCE_BELOW_PEAK]
-    if len(frames) < _FEWEST_FRAMES:
+    if len(frames) < _MIN_FRAMES:
         return frames[:0]
     return (frames - frames.mean(axis=0)) / (frames.std(axis=0) + np.float32(1e-5))
 

@@ -2,14 +2,12 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import cpu_count
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
+from dialect_hub.parallel import available_cores, in_threads, single_blas_thread
 from dialect_hub.systems.gmm.frames import Frames
 
 Floats = NDArray[np.float64]
@@ -76,11 +74,11 @@ def expect(mixture: Mixture, stream: Iterable[Frames], device: str = "cpu") -> M
         return np.asarray(xp.asarray(moments, device="cpu")), float(likelihood)
 
     moments, likelihood = np.zeros(coefficients.shape), 0.0
-    workers = cpu_count() if device == "cpu" else 1
+    workers = available_cores() if device == "cpu" else 1
     tasks = _rechunk(stream, _FRAMES_A_TASK[device])
-    with threadpool_limits(1, "blas"), ThreadPoolExecutor(workers) as pool:
+    with single_blas_thread():
         while round_ := list(itertools.islice(tasks, 16 * workers)):
-            for part, part_likelihood in pool.map(work, round_):
+            for part, part_likelihood in in_threads(work, round_, workers):
                 moments += part
                 likelihood += part_likelihood
     sums, squares = np.split(moments[1:].T, 2, axis=1)

@@ -8,15 +8,18 @@ import pandas as pd
 from scipy import sparse
 from scipy.special import logsumexp
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.errors import DialectHubError
-from dialect_hub.systems.base import Scores, Statistics, as_rows, check_setting
+from dialect_hub.systems.base import Scores, Statistics, check_setting
+from dialect_hub.systems.checks import check_array, check_value
 from dialect_hub.systems.evidence import Evidence
-from dialect_hub.systems.gmm.acoustic import AcousticSystem
+from dialect_hub.systems.gmm.acoustic import USUAL_COMPONENTS, AcousticSystem
 from dialect_hub.systems.gmm.frames import Frames
 from dialect_hub.systems.gmm.mixture import Floats, Mixture, adapt_means, expect, powers
-from dialect_hub.systems.joining import Numbers
+from dialect_hub.systems.inputs import as_rows
+from dialect_hub.systems.ranges import Range, Space
 
-_MOST_FRAMES_COUNTED = 6000  # after a minute of speech, more of one voice makes no answer surer
+_MAX_FRAMES_COUNTED = 6000  # after a minute of speech, more of one voice makes no answer surer
 
 
 class GMMSystem(AcousticSystem):
@@ -80,6 +83,21 @@ class GMMSystem(AcousticSystem):
         self.classes_ = np.append(self.classes_, dialect)
         return self
 
+    def search_space(self) -> Space:
+        return {
+            "components": USUAL_COMPONENTS,
+            "features": ["sdc", "deltas"],
+            "relevance": Range(2.0, 64.0),
+        }
+
+    def check_arrays(self) -> None:
+        counts, dialects = (len(self.mixtures_), len(self.adapted_)), len(self.classes_)
+        check_value(counts == ((1, dialects) if self.universal else (dialects, 0)), "mixtures_")
+        check_value(self.top >= 1, "top")
+        shape, *_ = map(self._check_mixture, self.mixtures_)
+        for means in self.adapted_:
+            check_array(means, "adapted_", *shape)
+
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
         check_setting(self, "top", self.top >= 1, "at least 1")
         check_setting(self, "relevance", self.relevance > 0, "above 0")
@@ -136,4 +154,4 @@ class GMMSystem(AcousticSystem):
 
 def _scale(frames: Any) -> Any:
     """Frames are far from independent: their plain sum would make every answer certain."""
-    return np.sqrt(np.minimum(frames, _MOST_FRAMES_COUNTED)) / np.maximum(frames, 1)
+    return np.sqrt(np.minimum(frames, _MAX_FRAMES_COUNTED)) / np.maximum(frames, 1)

@@ -5,12 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.systems.base import Scores, Statistics
+from dialect_hub.systems.checks import check_value
 from dialect_hub.systems.evidence import Evidence
-from dialect_hub.systems.gmm.acoustic import AcousticSystem
+from dialect_hub.systems.gmm.acoustic import USUAL_COMPONENTS, AcousticSystem
 from dialect_hub.systems.gmm.mixture import Mixture, powers
-from dialect_hub.systems.joining import Numbers
 from dialect_hub.systems.prlm import PRLMSystem
+from dialect_hub.systems.ranges import Space
 
 
 class GMMTokenSystem(AcousticSystem):
@@ -50,6 +52,14 @@ class GMMTokenSystem(AcousticSystem):
             best = (powers(frames) @ coefficients).argmax(axis=1)
             lines.append(" ".join(map(str, best[np.diff(best, prepend=-1) != 0].tolist())))
         return lines
+
+    def search_space(self) -> Space:
+        return {"components": USUAL_COMPONENTS, "order": [1, 2, 3]}
+
+    def check_arrays(self) -> None:
+        self._check_mixture(self.mixture_)
+        check_value(self.models_.name == "prlm", "models_")
+        check_value(len(self.models_.classes_) == len(self.classes_), "models_")
 
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
         self.mixture_ = list(self._train_mixture(rows[["cepstra"]]))

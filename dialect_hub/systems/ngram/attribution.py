@@ -8,7 +8,7 @@ from scipy import sparse
 from dialect_hub.systems.base import Scores, Statistics
 from dialect_hub.systems.joining import join_matrix
 
-_SHORTEST_WINDOW, _MOST_WINDOWS = 4, 200
+_SHORTEST_WINDOW, _MAX_WINDOWS = 4, 200
 
 
 def share_out(
@@ -32,7 +32,7 @@ def share_out(
 def occlude(starting: Statistics, scores: Callable[[Statistics], Scores]) -> Scores:
     """How far the scores fall without each window of tokens, spread over that window."""
     tokens = starting.shape[0]
-    window = np.arange(tokens) // max(_SHORTEST_WINDOW, -(-tokens // _MOST_WINDOWS))
+    window = np.arange(tokens) // max(_SHORTEST_WINDOW, -(-tokens // _MAX_WINDOWS))
     counts = join_matrix(window) @ starting
     kept = 1 - np.eye(counts.shape[0] + 1, counts.shape[0], dtype=np.float32)
     found = scores(sparse.csr_array(kept) @ counts)

@@ -12,16 +12,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils.class_weight import compute_sample_weight
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems.base import Arrays, Scores
-from dialect_hub.systems.joining import Numbers
+from dialect_hub.systems.checks import check_array, check_value
 from dialect_hub.systems.ngram import trees
+from dialect_hub.systems.ranges import Range, Space
 
 LINEAR = ("logistic", "naive-bayes", "svm")
-MOST_KERNEL_EXAMPLES = 30_000
-_KERNEL_ROWS_AT_ONCE = 1000
+MAX_KERNEL_EXAMPLES = 30_000
+_KERNEL_BLOCK_ROWS = 1000
 _LIBLINEAR = threading.Lock()  # it has one random generator for the whole process
 
 
@@ -30,6 +31,7 @@ class Task(NamedTuple):
 
     vectors: sparse.csr_array
     labels: Numbers
+    weights: Scores
     C: float
     balanced: bool
     intercept: bool
@@ -38,10 +40,13 @@ class Task(NamedTuple):
 
     def fit(self, kind: Any, **defaults: Any) -> Any:
         """Fit a library's estimator. The user's options come before our defaults."""
-        weights = compute_sample_weight("balanced", self.labels) if self.balanced else None
+        weights, labels = self.weights, self.labels.astype(int)
+        if self.balanced:
+            totals = np.bincount(labels, weights)
+            weights = weights * totals.mean() / totals[labels]
         try:
             return kind(**{**defaults, **self.options}).fit(
-                self.vectors, self.labels, sample_weight=weights
+                self.vectors, self.labels, sample_weight=None if (weights == 1).all() else weights
             )
         except (TypeError, ValueError) as error:
             raise DialectHubError(
@@ -101,17 +106,17 @@ def _rbf_svm(task: Task) -> Arrays:
     """One machine for each dialect against the rest, all on one kernel matrix."""
     from sklearn.svm import SVC
 
-    if len(task.labels) > MOST_KERNEL_EXAMPLES:
+    if len(task.labels) > MAX_KERNEL_EXAMPLES:
         raise DialectHubError(
-            f"The RBF kernel takes at most {MOST_KERNEL_EXAMPLES:,} examples, "
+            f"The RBF kernel takes at most {MAX_KERNEL_EXAMPLES:,} examples, "
             f"not {len(task.labels):,}. "
             "Join more utterances, or use the linear svm."
         )
     options = dict(task.options)
     gamma = np.array(float(options.pop("gamma", 1.0)))
     kernel = np.empty((len(task.labels),) * 2)
-    for start in range(0, len(kernel), _KERNEL_ROWS_AT_ONCE):
-        rows = slice(start, start + _KERNEL_ROWS_AT_ONCE)
+    for start in range(0, len(kernel), _KERNEL_BLOCK_ROWS):
+        rows = slice(start, start + _KERNEL_BLOCK_ROWS)
         kernel[rows] = _rbf(task.vectors[rows], task.vectors, gamma)
     weights = np.zeros((len(kernel), task.labels.max() + 1))
     bias = np.zeros(weights.shape[1])
@@ -158,6 +163,37 @@ CLASSIFIERS: dict[str, Callable[[Task], Arrays]] = {
     "forest": _forest,
     "xgboost": _xgboost,
 }
+SEARCH_SPACES: dict[str, Space] = {
+    "logistic": {"C": Range(0.3, 300.0)},
+    "naive-bayes": {"options.alpha": Range(0.003, 3.0)},
+    "svm": {"C": Range(0.03, 30.0)},
+    "rbf-svm": {"C": Range(0.3, 300.0), "options.gamma": Range(0.1, 3.0)},
+    "forest": {"options.min_samples_leaf": Range(1, 8)},
+    "xgboost": {"options.max_depth": Range(2, 6), "options.learning_rate": Range(0.05, 0.5)},
+}
+
+
+def check_classifier(classifier: str, arrays: Arrays, features: int, dialects: int) -> None:
+    """Raise ValueError unless the arrays are those of such a classifier."""
+    check_value(classifier in CLASSIFIERS, "classifier")
+    if classifier != "forest":
+        check_array(arrays["bias"], "bias", dialects)
+    if classifier in LINEAR:
+        check_array(arrays["weights"], "weights", features, dialects)
+    elif classifier == "rbf-svm":
+        check_array(arrays["weights"], "weights", None, dialects)
+        check_array(arrays["gamma"], "gamma")
+        check_array(arrays["data"], "data", None)
+        check_value(arrays["gamma"] >= 0, "gamma")
+        _support_vectors(arrays, features).check_format()
+    else:
+        trees.check_trees(arrays, features, dialects)
+        check_value(classifier != "forest" or (arrays["values"] >= 0).all(), "values")
+
+
+def _support_vectors(arrays: Arrays, features: int) -> sparse.csr_array:
+    parts = arrays["data"], arrays["indices"], arrays["indptr"]
+    return sparse.csr_array(parts, (len(arrays["weights"]), features))
 
 
 def averaged(machines: Iterable[Arrays], count: int) -> Arrays:
@@ -188,12 +224,10 @@ def score(classifier: str, arrays: Arrays, vectors: sparse.csr_array) -> Scores:
         return trees.add_leaves(arrays, vectors) + arrays["bias"]
     if classifier in LINEAR:
         return vectors @ arrays["weights"] + arrays["bias"]
-    shape = len(arrays["weights"]), vectors.shape[1]
-    support = sparse.csr_array((arrays["data"], arrays["indices"], arrays["indptr"]), shape)
-    support.check_format()  # scipy's products trust the indices
-    starts = range(0, vectors.shape[0], _KERNEL_ROWS_AT_ONCE)
+    support = _support_vectors(arrays, vectors.shape[1])
+    starts = range(0, vectors.shape[0], _KERNEL_BLOCK_ROWS)
     parts = (
-        _rbf(vectors[start : start + _KERNEL_ROWS_AT_ONCE], support, arrays["gamma"])
+        _rbf(vectors[start : start + _KERNEL_BLOCK_ROWS], support, arrays["gamma"])
         for start in starts
     )
     return np.vstack([part @ arrays["weights"] for part in parts]) + arrays["bias"]

@@ -8,11 +8,12 @@ from scipy import sparse
 from sklearn.preprocessing import normalize
 from sklearn.utils.sparsefuncs_fast import inplace_csr_row_normalize_l2
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.systems import trie
-from dialect_hub.systems.joining import Numbers, first_rows, join_matrix
+from dialect_hub.systems.joining import first_rows, join_matrix
 from dialect_hub.systems.tokens import Tokens
 
-MOST_AT_ONCE = 80_000_000
+MAX_BLOCK_COUNTS = 80_000_000
 """The most stored counts that are worked on in one piece. This bounds the memory of training."""
 
 
@@ -57,8 +58,10 @@ def add_repeats(counts: sparse.csr_array) -> sparse.csr_array:
 def inverse_document_frequency(counts: sparse.csr_array) -> NDArray[np.float32]:
     """Smoothed idf, as scikit-learn defines it. Each n-gram is stored once in a row."""
     documents = np.zeros(counts.shape[1], int)
-    for start in range(0, counts.nnz, MOST_AT_ONCE):
-        documents += np.bincount(counts.indices[start:][:MOST_AT_ONCE], minlength=len(documents))
+    for start in range(0, counts.nnz, MAX_BLOCK_COUNTS):
+        documents += np.bincount(
+            counts.indices[start:][:MAX_BLOCK_COUNTS], minlength=len(documents)
+        )
     return np.asarray(np.log((1 + counts.shape[0]) / (1 + documents)) + 1, np.float32)
 
 
@@ -74,7 +77,7 @@ def stability(counts: sparse.csr_array, speakers: Numbers, labels: Numbers) -> N
         return np.ones(counts.shape[1], np.float32)
     sizes, squares = dialects.sum(axis=1), np.zeros(counts.shape[1])
     means = np.zeros((len(sizes), counts.shape[1]))
-    step = max(1, by_speaker.shape[0] * MOST_AT_ONCE // max(counts.nnz, 1))
+    step = max(1, by_speaker.shape[0] * MAX_BLOCK_COUNTS // max(counts.nnz, 1))
     for start in range(0, by_speaker.shape[0], step):
         shares = normalize(by_speaker[start : start + step] @ counts, "l1", copy=False)
         squares += shares.sum(axis=0, dtype=float)

@@ -6,29 +6,27 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dialect_hub.corpora.speakers import Numbers, group_numbers
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems import trie
-from dialect_hub.systems.base import Scores, Statistics, added, check_setting
-from dialect_hub.systems.blocks import in_blocks, stacked
+from dialect_hub.systems.base import Scores, Statistics, check_setting, sum_rows
+from dialect_hub.systems.blocks import in_blocks, stack_rows
+from dialect_hub.systems.checks import check_array, check_indices, check_value
 from dialect_hub.systems.evidence import Evidence
-from dialect_hub.systems.joining import (
-    Numbers,
-    first_rows,
-    group_numbers,
-    shard_rows,
-    training_joins,
-)
+from dialect_hub.systems.joining import first_rows, shard_rows, training_joins
 from dialect_hub.systems.ngram.attribution import occlude, share_out
 from dialect_hub.systems.ngram.classifiers import (
     CLASSIFIERS,
     LINEAR,
+    SEARCH_SPACES,
     Task,
     averaged,
+    check_classifier,
     keep_features,
     score,
 )
 from dialect_hub.systems.ngram.counting import (
-    MOST_AT_ONCE,
+    MAX_BLOCK_COUNTS,
     add_repeats,
     count_ngrams,
     inverse_document_frequency,
@@ -37,6 +35,7 @@ from dialect_hub.systems.ngram.counting import (
     stability,
     weigh,
 )
+from dialect_hub.systems.ranges import Space
 from dialect_hub.systems.textual import TextualSystem
 from dialect_hub.systems.tokens import Tokens
 
@@ -100,6 +99,7 @@ class NGramSystem(TextualSystem):
     """
 
     name = "ngram"
+    takes_weights = True
 
     def __init__(
         self,
@@ -165,17 +165,35 @@ class NGramSystem(TextualSystem):
     def check_settings(self) -> None:
         """Refuse settings that make no sense."""
         valid = len(self.ngrams) > 0 and all(
-            1 <= length <= trie.LONGEST_NGRAM for length in self.ngrams
+            1 <= length <= trie.MAX_ORDER for length in self.ngrams
         )
-        check_setting(self, "ngrams", valid, f"a list of lengths from 1 to {trie.LONGEST_NGRAM}")
+        check_setting(self, "ngrams", valid, f"a list of lengths from 1 to {trie.MAX_ORDER}")
         check_setting(self, "classifier", self.classifier in CLASSIFIERS, " or ".join(CLASSIFIERS))
         check_setting(self, "join", self.join >= 1, "at least 1")
         check_setting(self, "C", self.C > 0, "above 0")
         for name in ("augment", "select"):
             check_setting(self, name, getattr(self, name) >= 0, "at least 0")
 
+    def search_space(self) -> Space:
+        lengths = [(3,), (3, 4), (1, 2, 3), (2, 3, 4), (1, 2, 3, 4, 5)]
+        shared: Space = {"ngrams": lengths, "join": [1, 4, 8, 16], "tfidf": [True, False]}
+        return {**shared, **SEARCH_SPACES.get(self.classifier, {})}
+
+    def check_arrays(self) -> None:
+        super().check_arrays()
+        check_value(min(self.ngrams) >= 1 and max(self.ngrams) == len(self.levels_), "ngrams")
+        check_value(isinstance(self.by_confidence_, bool), "by_confidence_")
+        check_value(0 < self.example_size_ < np.inf, "example_size_")
+        features = sum(len(self.levels_[length - 1]) for length in set(self.ngrams))
+        check_array(self.idf_, "idf_", features)
+        if self.selected_ is not None:
+            features = check_indices(self.selected_, "selected_", None, 0, features)
+        check_classifier(self.classifier, self.classifier_, features, len(self.classes_))
+
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
-        self.fit_counts(self.learn_counts(rows, speakers), labels, speakers)
+        self.fit_counts(
+            self.learn_counts(rows, speakers), labels, speakers, rows.get("sample_weight")
+        )
         if self.min_speakers > 1 and self.classifier != "rbf-svm":
             self.drop_private_ngrams()
 
@@ -188,9 +206,11 @@ class NGramSystem(TextualSystem):
         )
         order = max(self.ngrams)
         tokens = self._learn_ngrams(rows, speakers, order, self.min_count, self.within_words)
-        return stacked(in_blocks(lambda block: self._count(tokens.of(block)), len(rows)))
+        return stack_rows(in_blocks(lambda block: self._count(tokens.of(block)), len(rows)))
 
-    def fit_counts(self, counts: Statistics, labels: Numbers, speakers: Numbers) -> None:
+    def fit_counts(
+        self, counts: Statistics, labels: Numbers, speakers: Numbers, weights: Any = None
+    ) -> None:
         """The second half of training. Labels are numbers from 0, with none left out."""
         self.check_settings()
         speakers = group_numbers(speakers, labels)
@@ -212,15 +232,23 @@ class NGramSystem(TextualSystem):
 
             strength = chi2(self._vectors(counts), labels)[0]
             self.selected_ = np.sort(np.argsort(-strength, kind="stable")[: self.select])
+        weights = (
+            np.ones(len(labels))
+            if weights is None
+            else join @ np.asarray(weights) / join.sum(axis=1)
+        )
+        train = CLASSIFIERS[self.classifier]
         settings = self.C, self.balanced, self.intercept, self.seed, self.options or {}
-        shards = -(-counts.nnz // MOST_AT_ONCE) if self.classifier == "svm" else 1
+        shards = -(-counts.nnz // MAX_BLOCK_COUNTS) if self.classifier == "svm" else 1
         if shards == 1:
             counts = self._vectors(counts)
-            self.classifier_ = CLASSIFIERS[self.classifier](Task(counts, labels, *settings))
+            self.classifier_ = train(Task(counts, labels, weights, *settings))
         else:  # liblinear copies its input twice, so machines are trained on shards and averaged
-            parts = shard_rows(labels, shards)
-            tasks = (Task(self._vectors(counts[rows]), labels[rows], *settings) for rows in parts)
-            self.classifier_ = averaged(map(CLASSIFIERS["svm"], tasks), shards)
+            tasks = (
+                Task(self._vectors(counts[rows]), labels[rows], weights[rows], *settings)
+                for rows in shard_rows(labels, shards)
+            )
+            self.classifier_ = averaged(map(train, tasks), shards)
 
     def _confidences(self, rows: pd.DataFrame) -> "pd.Series[Any] | None":
         return (
@@ -259,7 +287,7 @@ class NGramSystem(TextualSystem):
             return Evidence.of_rows(occlude(starting, self.scores))._replace(exact=False)
         vector, lengths = np.zeros(len(self.idf_)), sorted(set(self.ngrams))
         chosen = slice(None) if self.selected_ is None else self.selected_
-        vector[chosen] = self._vectors(added(starting)).toarray()[0]
+        vector[chosen] = self._vectors(sum_rows(starting)).toarray()[0]
         present = np.flatnonzero(vector)
         ends = np.cumsum([0, *(len(self.levels_[length - 1]) for length in lengths)])
         totals = vector[present, None] * self.weights()[present]

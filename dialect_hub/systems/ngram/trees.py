@@ -13,8 +13,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from dialect_hub.systems.base import Arrays
+from dialect_hub.systems.checks import check_array, check_indices, check_value
 
-_CELLS_AT_ONCE = 4_000_000
+_BLOCK_CELLS = 4_000_000
 
 
 def from_forest(forest: Any) -> Arrays:
@@ -79,6 +80,20 @@ def _flatten(trees: list[tuple[Any, ...]]) -> Arrays:
     }
 
 
+def check_trees(trees: Arrays, features: int, dialects: int) -> None:
+    """Raise ValueError unless every path leads to a leaf."""
+    leaves, _ = check_array(trees["values"], "values", None, dialects)
+    (nodes,) = check_array(trees["threshold"], "threshold", None)
+    check_array(trees["absent_left"], "absent_left", nodes, kinds="b")
+    check_value(check_indices(trees["roots"], "a tree's root", None, 0, nodes), "roots")
+    check_indices(trees["feature"], "a tree's feature", nodes, 0, features)
+    check_indices(trees["left"], "a tree's left branch", nodes, -leaves, nodes)
+    check_indices(trees["right"], "a tree's right branch", nodes, -1, nodes)
+    inner = np.flatnonzero(trees["left"] >= 0)
+    if (np.minimum(trees["left"], trees["right"])[inner] <= inner).any():
+        raise ValueError("a tree has a loop")
+
+
 def keep_features(trees: Arrays, kept: NDArray[np.bool_]) -> Arrays:
     """A node that asks for any other feature sends every row the way of an absent n-gram."""
     lost = (trees["left"] >= 0) & ~kept[trees["feature"]]
@@ -91,12 +106,9 @@ def keep_features(trees: Arrays, kept: NDArray[np.bool_]) -> Arrays:
 def add_leaves(trees: Arrays, vectors: sparse.csr_array) -> NDArray[np.floating]:
     """Send every row down every tree, and add up the leaves."""
     left, right, roots = trees["left"], trees["right"], trees["roots"]
-    inner = np.flatnonzero(left >= 0)
-    if (left[inner] <= inner).any() or (right[inner] <= inner).any():
-        raise ValueError("a tree has a loop")
     used, column = np.unique(trees["feature"], return_inverse=True)
     vectors = vectors[:, used]
-    step = max(1, _CELLS_AT_ONCE // max(len(used), len(roots) * trees["values"].shape[1]))
+    step = max(1, _BLOCK_CELLS // max(len(used), len(roots) * trees["values"].shape[1]))
     sums = []
     for start in range(0, vectors.shape[0], step):
         dense = vectors[start : start + step].toarray()

@@ -1,0 +1,131 @@
+"""The rows that a workflow works on, where they came from, and what was left out."""
+
+import dataclasses
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import pandas as pd
+
+from dialect_hub.corpora.conditions import match_condition
+from dialect_hub.corpora.schema import DropLog, ReadOptions, require, split_name
+from dialect_hub.corpora.sources import Data, read_rows
+from dialect_hub.corpora.speakers import has_pseudonyms
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.storage.credits import credits_of
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    """A table with one row for each utterance, in the columns that ``schema`` describes.
+
+    Every method that chooses rows returns a new corpus. All of those share one ``drop_log``.
+    ``conditions`` are those that chose the rows. A value may name a person or a place, so only a
+    condition on ``fold`` is kept whole, and any other as the name of its column.
+    """
+
+    rows: pd.DataFrame
+    name: str = "data"
+    drop_log: DropLog = field(default_factory=DropLog)
+    conditions: tuple[str, ...] = ()
+
+    @classmethod
+    def read(
+        cls,
+        data: Data,
+        where: Sequence[str] = (),
+        columns: Mapping[str, str] | None = None,
+        audio_roots: Sequence[str | Path] = (),
+    ) -> Self:
+        """Read a folder, an archive, a table, a recording, a Hub id, a DataFrame or a Dataset."""
+        options = read_options(columns, audio_roots)
+        name = Path(data).absolute().stem if isinstance(data, str | Path) else "data"
+        return cls(read_rows(data, options), name, options.drop_log).select(where)
+
+    def with_rows(self, rows: pd.DataFrame) -> Self:
+        """This corpus with other rows."""
+        return dataclasses.replace(self, rows=rows)
+
+    def drop(self, unwanted: Any, reason: str) -> Self:
+        """Leave rows out, counting and reporting them."""
+        return self.with_rows(self.drop_log.drop(self.rows, unwanted, reason))
+
+    def select(self, conditions: Sequence[str]) -> Self:
+        """Keep the rows that meet every condition, each ``COLUMN=A,B`` or ``COLUMN!=A,B``."""
+        rows, kept = self.rows, list(self.conditions)
+        for condition in [conditions] if isinstance(conditions, str) else conditions:
+            column, met = match_condition(rows, condition)
+            log.info("%s of %s rows have %s.", f"{met.sum():,}", f"{len(rows):,}", condition)
+            if (rows := rows[met]).empty:
+                raise DialectHubError(f"--where {condition} leaves no rows.")
+            kept.append(condition if re.fullmatch(r"fold[!=]=?[\d,]+", condition) else column)
+        return dataclasses.replace(self, rows=rows, conditions=tuple(kept))
+
+    def take_split(self, asked: str | None, usual: Sequence[str]) -> Self:
+        """The split asked for, or else the first of the usual ones. Unsplit data is used whole.
+
+        Folds cut across splits. So rows that were chosen by ``fold`` come from every split, except
+        that the test split is never trained on.
+        """
+        rows = self.rows
+        present = list(rows["split"].unique()) if "split" in rows else []
+        if asked is None and any(re.match(r"fold\b", text) for text in self.conditions):
+            in_test = rows["split"] == "test" if len(present) > 1 and "test" not in usual else False
+            return self.with_rows(rows[~(rows["fold"].isna() | in_test)])
+        if asked == "all" or (asked is None and len(present) <= 1):
+            return self
+        wanted = [asked, split_name(asked) or asked] if asked else usual
+        if not (name := next((name for name in wanted if name in present), None)):
+            raise DialectHubError(
+                f"The data has no '{wanted[0]}' split. Choose with --split: "
+                f"{quoted([*present, 'all'])}."
+            )
+        rows = rows[rows["split"] == name]
+        log.info("Using the %s split: %s rows.", name, f"{len(rows):,}")
+        return self.with_rows(rows)
+
+    def labelled(self) -> Self:
+        """The rows that have a dialect."""
+        require(self.rows, "dialect", "Training or evaluating")
+        return self.drop(self.rows["dialect"].isna(), "no dialect")
+
+    def join_on_id(self, other: "Corpus", columns: Mapping[str, str]) -> Self:
+        """Add columns from another table of the same rows. ``columns`` maps its names to ours."""
+        ours, theirs = self.rows, other.rows
+        positions = pd.Index(theirs["id"]).get_indexer(pd.Index(ours["id"]))
+        found = positions >= 0
+        labels = [table["dialect"].to_numpy() for table in (ours, theirs) if "dialect" in table]
+        clash = len(labels) == 2 and (labels[0][found] != labels[1][positions[found]]).any()
+        if clash or not found.any():
+            raise DialectHubError(
+                "Further data must be the same rows, transcribed by another recognizer, but the "
+                "ids or dialects differ. To merge corpora, use `dialect-hub prepare`."
+            )
+        added = {name: theirs[source].array.take(positions) for source, name in columns.items()}
+        joined = self.with_rows(ours.assign(**added))
+        return joined.drop(~found, "absent from a further transcription")
+
+    def describe(self) -> dict[str, Any]:
+        """What a card says of the rows that a model was trained or evaluated on."""
+        rows = self.rows
+        return {
+            "splits": sorted(map(str, rows["split"].unique())) if "split" in rows else [],
+            "where": list(self.conditions),
+            "rows": len(rows),
+            "speakers": int(rows["speaker_id"].nunique()) if "speaker_id" in rows else 0,
+            "pseudonyms": has_pseudonyms(rows),
+            "credits": credits_of(rows),
+        }
+
+
+def read_options(
+    columns: Mapping[str, str] | None, audio_roots: Sequence[str | Path]
+) -> ReadOptions:
+    """From the arguments of a public function."""
+    roots = [audio_roots] if isinstance(audio_roots, str | Path) else audio_roots
+    return ReadOptions(columns or {}, [Path(root).expanduser() for root in roots])

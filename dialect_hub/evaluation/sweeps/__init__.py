@@ -1,0 +1,1 @@
+"""Running every combination of some settings, into one table."""

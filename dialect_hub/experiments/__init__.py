@@ -1,1 +1,0 @@
-"""Comparing many settings on held-out speakers: cross-validation, tuning and sweeps."""

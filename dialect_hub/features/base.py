@@ -1,0 +1,105 @@
+"""The contract that every feature keeps."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+import pandas as pd
+import pyarrow as pa
+
+from dialect_hub.audio import Samples
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.recognizers.backend import Key, Pieces
+from dialect_hub.recognizers.recognizer import Provenance
+
+FEATURES: dict[str, type["Feature"]] = {}
+"""The feature that fills each column. Defining a subclass of ``Feature`` enters it here."""
+
+
+class Feature:
+    """Something that is computed from each piece of audio, for systems to read.
+
+    The simplest feature sets ``fields`` and defines ``compute``. A system asks for it by naming
+    one of its columns in ``reads``.
+
+    Examples
+    --------
+    >>> class Loudness(Feature):
+    ...     fields = {"loudness": pa.float64()}
+    ...     def compute(self, samples):
+    ...         return {"loudness": float(samples.std())}
+    """
+
+    fields: ClassVar[Mapping[str, pa.DataType]] = {}
+    """The columns that it fills. The first is its name. Binary columns are kept memory-mapped."""
+
+    public: ClassVar[Sequence[str]] = ()
+    """The columns that ``push`` sends unasked. Anything that carries the voice is not one."""
+
+    silence: ClassVar[Mapping[str, Any]] = {}
+    """The values for a piece without speech. Columns that are not listed are missing there."""
+
+    version: ClassVar[int] = 1
+    """Raise it when ``compute`` changes, so that cached results are computed again."""
+
+    device = "cpu"
+    is_known = True
+    """Whether it can be computed. A model of ready phones does not know their recognizer."""
+
+    provenance: Provenance | None = None
+    """The pretrained network that it comes from, if any."""
+
+    def __init_subclass__(cls) -> None:
+        FEATURES.update(dict.fromkeys(vars(cls).get("fields", ()), cls))
+
+    def __init__(self, column: str | None = None) -> None:
+        self.name = next(iter(self.fields))
+        self.column = column or self.name
+
+    def compute(self, samples: Samples) -> Mapping[str, Any]:
+        """The value of each column, for one piece of 16 kHz audio."""
+        raise NotImplementedError
+
+    def compute_all(self, pieces: Pieces[Key]) -> Iterator[tuple[Key, Mapping[str, Any]]]:
+        """The values of many pieces, in any order. A network overrides this to work in batches."""
+        return ((key, self.compute(samples)) for key, samples in pieces)
+
+    @property
+    def cache_key(self) -> str:
+        """Everything but the audio that the values depend on."""
+        return f"{self.name} {self.version}"
+
+    @property
+    def filled(self) -> list[str]:
+        """The columns that have a value wherever there is speech."""
+        return list(self.fields)
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """Its columns, each with the name that systems know it by.
+
+        A second feature of a kind has a numbered column, such as ``phones_2``, and only that.
+        """
+        return (
+            {name: name for name in self.fields}
+            if self.column == self.name
+            else {self.name: self.column}
+        )
+
+    def find(self, corpus: Corpus, others: Sequence[Corpus]) -> Corpus | None:
+        """The corpus, or another table of its rows, if that holds this feature already."""
+        return corpus if self.column in corpus.rows else None
+
+    def provenance_cells(self) -> Mapping[str, Any]:
+        """The columns that say in each row what made it."""
+        return {}
+
+
+def feature_type(column: str) -> type[Feature] | None:
+    """The kind of feature that fills a column, if it is computed from audio."""
+    return FEATURES.get(column) or FEATURES.get(re.sub(r"_\d+$", "", column))
+
+
+def is_empty(cells: "pd.Series[Any]") -> "pd.Series[bool]":
+    """Which rows have nothing in a column. A transcription of word boundaries alone is empty."""
+    return cells.fillna("").str.strip("| ") == "" if cells.dtype == "str" else cells.isna()

@@ -1,0 +1,131 @@
+"""Giving a system its columns: the same way for training, evaluating and identifying."""
+
+import logging
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.schema import require
+from dialect_hub.errors import AudioError, DialectHubError, quoted
+from dialect_hub.features.base import FEATURES, Feature, feature_type, is_empty
+from dialect_hub.features.network import NetworkFeature
+from dialect_hub.features.runner import add_cached
+from dialect_hub.features.streaming import analyse_recordings
+from dialect_hub.recognizers.recognizer import Provenance, Recognizer
+
+log = logging.getLogger(__name__)
+
+_MAX_MISSING_SHARE = 0.1
+
+
+class Frontend:
+    """The features behind some columns. A column such as ``text`` has none, and must be given.
+
+    Parameters
+    ----------
+    networks
+        The user's choice of network for a column.
+    trained
+        For a trained model, the network behind each column. In training it is None, and a feature
+        that the data lacks comes from its default network.
+    """
+
+    def __init__(
+        self,
+        columns: Iterable[str],
+        networks: Mapping[str, str | Path | Recognizer | None],
+        trained: Mapping[str, Provenance] | None = None,
+        **options: Any,
+    ) -> None:
+        self._in_training = trained is None
+        self.given: list[str] = []
+        self.features: dict[str, Feature] = {}
+        for column in columns:
+            if not (kind := feature_type(column)):
+                self.given.append(column)
+                continue
+            name = next(iter(kind.fields)) if column in kind.fields else column
+            if issubclass(kind, NetworkFeature):
+                default = kind.default_network if trained is None else None
+                known = (trained or {}).get(name)
+                self.features[name] = kind(
+                    name, networks.get(name), trained=known, default=default, **options
+                )
+            else:
+                self.features[name] = kind(name)
+
+    @property
+    def takes_audio(self) -> bool:
+        """Whether every column can be computed from a recording."""
+        return not self.given and all(feature.is_known for feature in self.features.values())
+
+    def add_to(
+        self, corpus: Corpus, others: Sequence[Corpus] = ()
+    ) -> tuple[Corpus, dict[str, Provenance]]:
+        """Add each feature from the corpus, from another table of its rows, or from its audio.
+
+        Also returns the networks that made them. Long rows are cut into pieces, unless a column
+        that is to be read belongs to the rows as they are.
+        """
+        for column in self.given:
+            require(corpus.rows, column, "This system")
+        tables, unused, provenances = dict[str, Corpus | None](), list(others), dict[str, Any]()
+        for name, feature in self.features.items():
+            tables[name] = feature.find(corpus, unused)
+            unused = [table for table in unused if table is not tables[name]]
+        if unused and self._in_training:
+            raise DialectHubError(
+                f"The system reads nothing of {quoted(table.name for table in unused)}. "
+                "Leave that data out, or transcribe it with one of the model's recognizers."
+            )
+        whole = bool(self.given) or corpus in tables.values()
+        own = corpus
+        for name, feature in sorted(self.features.items(), key=lambda item: bool(tables[item[0]])):
+            if (table := tables[name]) is None:
+                if "audio" not in corpus.rows:
+                    require(
+                        corpus.rows.drop(columns=name, errors="ignore"), name, "Without audio, this"
+                    )
+                corpus, whole, made = add_cached(corpus, feature, whole), True, feature.provenance
+            else:
+                corpus = corpus if table is own else corpus.join_on_id(table, feature.outputs)
+                made = (
+                    feature.provenance_of(table.rows)
+                    if isinstance(feature, NetworkFeature)
+                    else None
+                )
+            provenances |= {name: made} if made else {}
+        return corpus, {name: provenances[name] for name in self.features if name in provenances}
+
+    def analyse(self, sources: Sequence[str | bytes]) -> Iterator[pd.DataFrame | AudioError]:
+        """Each recording's pieces with their features, or its error. Nothing is stored."""
+        if self.given:
+            raise DialectHubError(
+                f"This model was trained on {' and '.join(self.given)}, and takes no audio."
+            )
+        return analyse_recordings(sources, list(self.features.values()))
+
+
+def drop_empty(corpus: Corpus, columns: Sequence[str]) -> Corpus:
+    """Keep the rows in which each of these columns holds something.
+
+    A row that has phones but no phone states is not silent: it was made without them. A few such
+    rows are dropped under their own reason, and more are refused.
+    """
+    names = (next(iter(FEATURES[one].fields)) if one in FEATURES else one for one in columns)
+    main = [name for name in dict.fromkeys(names) if name in corpus.rows]
+    silent = np.any([is_empty(corpus.rows[name]) for name in main], axis=0)
+    corpus = corpus.drop(silent, "no speech or an empty transcription")
+    for column in set(columns) - set(main):
+        missing = is_empty(corpus.rows.reindex(columns=[column])[column])
+        if missing.mean() > _MAX_MISSING_SHARE:
+            raise DialectHubError(
+                f"The system reads {column.replace('_', ' ')}, which {missing.sum():,} of these "
+                f"{len(missing):,} rows lack. Transcribe the audio without --no-states."
+            )
+        corpus = corpus.drop(missing, f"no {column}")
+    return corpus

@@ -1,0 +1,133 @@
+"""Features that come from a pretrained network, and must come from the same one everywhere."""
+
+import dataclasses
+import logging
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.features.base import Feature
+from dialect_hub.recognizers.checkpoint import require_safe
+from dialect_hub.recognizers.recognizer import PACKAGED, Provenance, Recognizer, choose_device
+
+log = logging.getLogger(__name__)
+
+
+class NetworkFeature(Feature):
+    """The network is loaded only if no table holds its output.
+
+    Parameters
+    ----------
+    network
+        The user's choice: a name, a folder, or the network itself.
+    trained
+        What a model was trained on. Any other network, or its output, is then refused.
+    default
+        The network to use where there is no output, and neither of those is given.
+    """
+
+    network_type: ClassVar[type[Recognizer]]
+    default_network: ClassVar[str]
+    provenance_columns: ClassVar[Sequence[str]]
+    """The columns for the fields of ``Provenance``. The first also names the user's option."""
+
+    def __init__(
+        self,
+        column: str | None = None,
+        network: str | Path | Recognizer | None = None,
+        *,
+        trained: Provenance | None = None,
+        default: str | None = None,
+        precision: str = "auto",
+        device: str = "auto",
+    ) -> None:
+        super().__init__(column)
+        self._network, self._trained, self._default = network, trained, default
+        self.is_known = bool(network or trained or default)
+        self._precision, self._device, self._option = precision, device, self.provenance_columns[0]
+
+    @classmethod
+    def provenance_of(cls, rows: pd.DataFrame) -> Provenance | None:
+        """The network that made these rows, if they say. A mixture is refused."""
+        name, _, digest, _ = cls.provenance_columns
+        if not set(cls.provenance_columns) <= set(rows.columns) or rows[digest].isna().all():
+            return None
+        kinds = rows[list(cls.provenance_columns)].drop_duplicates(digest)
+        if len(kinds) > 1:
+            raise DialectHubError(
+                f"The rows come from different {name}s ({quoted(kinds[name])}). "
+                "Put all of them through one."
+            )
+        return Provenance(*(None if pd.isna(cell) else cell for cell in kinds.iloc[0]))  # type: ignore[arg-type]
+
+    @property
+    def device(self) -> str:  # type: ignore[override]
+        return self.network.device
+
+    @property
+    def provenance(self) -> Provenance:  # type: ignore[override]
+        return self.network.provenance
+
+    def provenance_cells(self) -> Mapping[str, Any]:
+        return dict(zip(self.provenance_columns, dataclasses.astuple(self.provenance), strict=True))
+
+    def find(self, corpus: Corpus, others: Sequence[Corpus]) -> Corpus | None:
+        """A table by the wanted network, or else the first whose network cannot be compared."""
+        chosen = self._network is not None and self._trained is None and self._default is not None
+        wanted, first = self.provenance if chosen else self._trained, self.column == self.name
+        tables = [one for one in ([corpus] if first else others) if self.name in one.rows]
+        made = [(table, self.provenance_of(table.rows)) for table in tables]
+        for table, theirs in made:
+            if wanted and theirs and wanted.recognizer_digest == theirs.recognizer_digest:
+                if wanted.precision != theirs.precision:
+                    log.info("Expected %s; these rows are %s.", wanted.precision, theirs.precision)
+                return table
+        if chosen:
+            return None
+        if first and wanted and made and made[0][1]:
+            raise DialectHubError(
+                f"The model reads the {self.name} of {wanted}, but these come from {made[0][1]}. "
+                f"Make them again with --{self._option} {wanted.recognizer}."
+            )
+        return next((table for table, theirs in made if not (wanted and theirs)), None)
+
+    @cached_property
+    def network(self) -> Recognizer:
+        """The network, at the precision that a model was trained on where that is possible."""
+        given, trained = self._network, self._trained
+        if isinstance(given, Recognizer):
+            return given
+        if trained is None:
+            if not (name := given or self._default):
+                raise DialectHubError(
+                    f"This model was trained on ready {self.name}. "
+                    f"Say with --{self._option} what made them."
+                )
+            return self.network_type(name, precision=self._precision, device=self._device)
+        if given is None and trained.recognizer not in PACKAGED:
+            require_safe(trained.recognizer, trained.recognizer_revision)
+        precision = trained.precision
+        on_cpu = (precision, self._device) == ("int8", "auto") or choose_device(
+            self._device
+        ) == "cpu"
+        network = self.network_type(
+            given or trained.recognizer,
+            revision=None if given else trained.recognizer_revision,
+            precision=precision
+            if precision == "float32" or (precision == "int8") == on_cpu
+            else "auto",
+            device="cpu" if on_cpu else self._device,
+        )
+        if network.checkpoint.digest != trained.recognizer_digest:
+            raise DialectHubError(
+                f"The model was trained on {trained}, not on {network.provenance}. "
+                f"Point --{self._option} at a copy of the first, or train again."
+            )
+        if network.precision != precision:
+            log.info("Trained in %s; running in %s here.", precision, network.precision)
+        return network

@@ -1,0 +1,56 @@
+"""Phones with their times, confidences and states, from a recognizer."""
+
+import itertools
+from collections.abc import Collection, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from dialect_hub.corpora.columns import PROVENANCE
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.features.network import NetworkFeature
+from dialect_hub.recognizers.backend import Key, Pieces
+from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, SHORT_NAME_OF
+from dialect_hub.recognizers.recognizer import Recognizer
+
+
+class Phones(NetworkFeature):
+    """A model's first recognizer fills ``phones``, its second ``phones_2``, and so on."""
+
+    fields = {
+        "phones": pa.string(),
+        "phone_times_s": pa.list_(pa.float32()),
+        "phone_confidences": pa.list_(pa.float32()),
+        "phone_states": pa.binary(),
+    }
+    public = ("phones", "phone_times_s", "phone_confidences", *PROVENANCE)
+    silence = {"phones": "", **dict.fromkeys(public[1:3], np.empty(0, np.float32))}
+    network_type, default_network, provenance_columns = Recognizer, DEFAULT_RECOGNIZER, PROVENANCE
+
+    def compute_all(self, pieces: Pieces[Key]) -> Iterator[tuple[Key, Mapping[str, Any]]]:
+        return ((key, found._asdict()) for key, found in self.network.transcribe(pieces))
+
+    @property
+    def cache_key(self) -> str:
+        return f"{self.network.checkpoint.digest} {self.network.precision} {self.network.states}"
+
+    @property
+    def filled(self) -> list[str]:
+        has_states = self.network.states and self.network.checkpoint.has_states
+        return [name for name in self.fields if has_states or name != "phone_states"]
+
+
+def phones_column(position: int) -> str:
+    """``phones`` for a model's first recognizer, then ``phones_2`` and so on."""
+    return f"phones_{position + 1}" if position else "phones"
+
+
+def recognizer_label(corpus: Corpus, taken: Collection[str]) -> str:
+    """A short name for what made these rows, with no path in it, numbered if it is taken."""
+    name = corpus.name
+    if made := Phones.provenance_of(corpus.rows):
+        name = SHORT_NAME_OF.get(made.recognizer, Path(made.recognizer).name)
+    numbered = (f"{name} {number}" for number in itertools.count(2))
+    return next(label for label in itertools.chain([name], numbered) if label not in taken)

@@ -1,0 +1,217 @@
+"""The resumable run of a feature over a corpus, into a dataset folder or into the cache."""
+
+import contextlib
+import logging
+import sys
+import uuid
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import xxhash
+from tqdm import tqdm
+
+from dialect_hub.audio import Samples
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.paths import require_audio
+from dialect_hub.corpora.store import dataset_output, in_chunks, write_dataset
+from dialect_hub.corpora.tables.arrow import from_arrow, memory_map
+from dialect_hub.errors import DialectHubError
+from dialect_hub.features import clips
+from dialect_hub.features.base import FEATURES, Feature
+from dialect_hub.features.earlier import EarlierRun
+from dialect_hub.features.journal import Journal, JournalWriter
+from dialect_hub.features.processes import ProcessGroup
+from dialect_hub.features.streaming import compute_features
+from dialect_hub.parallel import available_cores
+from dialect_hub.storage.cache import cache_folder
+
+log = logging.getLogger(__name__)
+
+_FAILURES_SHOWN = 10
+_MAX_DECODERS = 12
+
+
+def write_features(rows: pd.DataFrame, out: Path, feature: Feature) -> None:
+    """Compute what ``out`` does not hold yet, then write it whole.
+
+    With several processes, the first plans and writes, and all of them compute.
+    """
+    require_audio(rows)
+    group, output = ProcessGroup(feature.device), dataset_output(out)
+
+    def start() -> None:
+        stack.enter_context(output)
+        EarlierRun(out, feature).check(rows)
+
+    def finish() -> None:
+        journal = run.journal()
+        kept = (
+            run.rows
+            if run.unread(run.rows, journal).all()
+            else EarlierRun(out, feature).keep(run.rows, journal)
+        )
+        skipped, (table, index) = run.skipped(kept, journal), _piece_rows(kept, journal, feature)
+        chunks = map(_side_by_side, in_chunks(table), journal.fetch_chunks(index))
+        write_dataset(output, chunks, {"provenance": feature.provenance}, skipped)
+        log.info("Wrote %s rows to %s.", f"{len(index):,}", out)
+        if skipped:
+            log.warning("Unreadable clips: %d, listed in %s.", len(skipped), out / "skipped.jsonl")
+
+    with contextlib.ExitStack() as stack:
+        group.first(start)
+        run = _Run(rows, feature, output.work, sorted(out.glob("data/*.parquet")))
+        group.first(finish)
+
+
+def add_cached(corpus: Corpus, feature: Feature, whole: bool) -> Corpus:
+    """The corpus with a feature of its audio. Each clip's result is kept for any later job.
+
+    Unless ``whole`` is set, a long row becomes several, as it does in ``write_features``.
+    """
+    require_audio(corpus.rows)
+    folder = cache_folder(f"features/{xxhash.xxh3_64_hexdigest(feature.cache_key.encode())}")
+    run = _Run(corpus.rows, feature, folder, whole=whole)
+    run.skipped(run.rows, journal := run.journal())
+    corpus = corpus.drop(unread := run.unread(run.rows, journal), "unreadable audio")
+    rows, index = _piece_rows(run.rows[~unread], journal, feature)
+    names = feature.outputs if whole else {name: name for name in journal.schema.names}
+    heavy = [name for name in names if journal.schema.field(name).type == pa.binary()]
+    light = (chunk.drop_columns(heavy) for chunk in journal.fetch_chunks(index))
+    found = from_arrow(pa.concat_tables(light))
+    for name in heavy:
+        found[name] = memory_map(chunk[name] for chunk in journal.fetch_chunks(index))
+    added = {column: found[name].array for name, column in names.items()}
+    return corpus.with_rows((corpus.rows if whole else rows).assign(**added))
+
+
+class _Run:
+    """Computes the clips that a folder's journal lacks. ``rows`` then has each row's audio key."""
+
+    def __init__(
+        self,
+        rows: pd.DataFrame,
+        feature: Feature,
+        folder: Path,
+        finished: Sequence[Path] = (),
+        whole: bool = False,
+    ) -> None:
+        self._feature, self._folder, self._finished = feature, folder, finished
+        group = ProcessGroup(feature.device)
+        keys, files, done = group.first(lambda: self._plan(rows, whole))
+        if group.size > 1:
+            token = folder / group.first(lambda: f"{uuid.uuid4().hex}.token")
+            group.first(token.touch)
+            group.each(lambda: _require_shared(token))
+        own = files[group.rank :: group.size]
+        failures = group.each(lambda: self._compute(own, done, not group.rank) if own else {})
+        self._reasons = {key: reason for part in failures for key, reason in part.items()}
+        self.rows = rows.assign(audio_key=keys).reset_index(drop=True)
+
+    def journal(self) -> Journal:
+        """What is on the disk now."""
+        return Journal(self._folder, self._feature, self._finished)
+
+    def unread(self, rows: pd.DataFrame, journal: Journal) -> "pd.Series[bool]":
+        """Which rows have no result."""
+        return ~rows["audio_key"].isin(journal.complete["audio_key"])
+
+    def skipped(self, rows: pd.DataFrame, journal: Journal) -> list[dict[str, Any]]:
+        """List and report the rows whose audio could not be read."""
+        failed = rows.loc[self.unread(rows, journal), ["id", "audio", "audio_key"]]
+        if lost := set(failed["audio_key"]) - set(self._reasons):
+            raise DialectHubError(
+                f"The work on {len(lost)} clips went missing. Run the same command again."
+            )
+        skipped = [
+            {
+                "id": id_,
+                "file": path if isinstance(path, str) else None,
+                "reason": self._reasons[key],
+            }
+            for id_, path, key in failed.itertuples(index=False)
+        ]
+        for entry in skipped[:_FAILURES_SHOWN]:
+            log.warning("Skipped %s: %s.", entry["file"] or entry["id"], entry["reason"])
+        if len(failed) == len(rows):
+            raise DialectHubError(f"None of the {len(rows):,} recordings could be read.")
+        return skipped
+
+    def _plan(
+        self, rows: pd.DataFrame, whole: bool
+    ) -> tuple[list[str], list[list[clips.Clip]], set[tuple[str, int]]]:
+        planned, journal = clips.plan_clips(rows, self._feature.cache_key, whole), self.journal()
+        done = set(journal.complete["audio_key"].tolist())
+        todo = [clip for clip in planned if clip.key not in done]
+        if reused := len(planned) - len(todo):
+            log.info("%s of %s clips are done already.", f"{reused:,}", f"{len(planned):,}")
+        return [clip.key for clip in planned], clips.by_file(todo), journal.partial
+
+    def _compute(
+        self, files: list[list[clips.Clip]], done: set[tuple[str, int]], show_progress: bool
+    ) -> dict[str, str]:
+        """Put this process's files into the journal. Returns the reason for each failed clip."""
+        feature, reasons = self._feature, {}
+        workers = min(available_cores() - 1, _MAX_DECODERS, len(files)) * (feature.device == "cuda")
+
+        def pieces() -> Iterator[tuple[clips.PieceInfo, Samples]]:
+            progress.reset()  # the network is loaded by now, and should not count in the estimate
+            for item in clips.decode_files(files, workers):
+                if isinstance(item, clips.Failure):
+                    reasons[item.audio_key] = item.reason
+                    progress.total -= item.share
+                elif (item[0].audio_key, item[0].piece) in done:
+                    progress.total -= item[0].share
+                else:
+                    yield item
+
+        progress: Any = tqdm(
+            total=sum(file[0].size for file in files) + 1,
+            desc=f"Computing {feature.name.replace('_', ' ')}",
+            bar_format="{desc} {percentage:3.0f}% |{bar:24}| {elapsed} gone, {remaining} left",
+            mininterval=0.3 if sys.stderr.isatty() else 10,
+            delay=0.3,
+            smoothing=0,
+            disable=not (show_progress and log.isEnabledFor(logging.INFO)),
+        )
+        with progress, contextlib.closing(JournalWriter(self._folder, feature)) as journal:
+            for info, (values,) in compute_features([feature], pieces()):
+                journal.add(info, values)
+                progress.update(info.share)
+            progress.n = progress.total
+        return reasons
+
+
+def _require_shared(token: Path) -> None:
+    if not token.exists():
+        raise DialectHubError("Every machine must see the same --out folder. Use a shared disk.")
+
+
+def _piece_rows(
+    rows: pd.DataFrame, journal: Journal, feature: Feature
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Each row once for each of its pieces, and those pieces' entries in the journal.
+
+    The pieces of a cut row are numbered, and lose the features that were of the whole row.
+    """
+    rows = rows.reset_index(drop=True)
+    index = rows[["audio_key"]].reset_index().merge(journal.complete)
+    index = index.sort_values(["index", "piece"]).reset_index(drop=True)
+    was_cut = (index["piece"] > 0) | ~index["last"]
+    replaced = [*journal.schema.names, *(FEATURES if was_cut.any() else ())]
+    rest = rows.drop(columns=["id", "recording_id", *replaced], errors="ignore")
+    table = pd.concat([rows["id"], clips.recording_ids(rows).rename("recording_id"), rest], axis=1)
+    table = table.take(np.asarray(index["index"])).reset_index(drop=True)
+    numbers = "#" + index["piece"].astype("str").str.zfill(4)
+    cells = {
+        name: pd.Series(value, table.index, "str")
+        for name, value in feature.provenance_cells().items()
+    }
+    return table.assign(id=table["id"] + numbers.where(was_cut, ""), **cells), index
+
+
+def _side_by_side(left: pa.Table, right: pa.Table) -> pa.Table:
+    return pa.table([*left.columns, *right.columns], [*left.column_names, *right.column_names])

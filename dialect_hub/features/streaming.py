@@ -1,0 +1,79 @@
+"""Computing features from a stream of pieces, with each recording decoded once for all of them."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from dialect_hub.audio import Samples, Span
+from dialect_hub.errors import AudioError
+from dialect_hub.features.base import Feature
+from dialect_hub.features.clips import Clip, Failure, PieceInfo, decode_files
+
+Values = list[Mapping[str, Any]]
+_InFlight = tuple[PieceInfo, Samples, Values]
+
+
+def compute_features(
+    features: Sequence[Feature], pieces: Iterable[tuple[PieceInfo, Samples]]
+) -> Iterator[tuple[PieceInfo, Values]]:
+    """Yield each piece with each feature's values, in any order. Silence reaches no feature."""
+    silent: deque[tuple[PieceInfo, Values]] = deque()
+    nothing: Values = [{**dict.fromkeys(one.fields), **one.silence} for one in features]
+
+    def audible() -> Iterator[_InFlight]:
+        for info, samples in pieces:
+            if info.silent:
+                silent.append((info, nothing))
+            else:
+                yield info, samples, []
+
+    def through(feature: Feature, stream: Iterable[_InFlight]) -> Iterator[_InFlight]:
+        for (info, samples, values), new in feature.compute_all((one, one[1]) for one in stream):
+            yield info, samples, [*values, new]
+
+    stream = audible()
+    for feature in features:
+        stream = through(feature, stream)
+    for info, _, values in stream:
+        yield info, values
+        while silent:
+            yield silent.popleft()
+    yield from silent
+
+
+def analyse_recordings(
+    sources: Sequence[str | bytes], features: Sequence[Feature]
+) -> Iterator[pd.DataFrame | AudioError]:
+    """Yield each recording's rows, or its error, in order. All share one stream of pieces."""
+    waiting = deque(map(str, range(len(sources))))
+    files = [[Clip(one, None, Span(), key, 0)] for one, key in zip(sources, waiting, strict=True)]
+    rows, sizes, errors = (
+        defaultdict[str, dict[int, Any]](dict),
+        dict[str, int](),
+        dict[str, AudioError](),
+    )
+
+    def pieces() -> Iterator[tuple[PieceInfo, Samples]]:
+        for item in decode_files(files):
+            if isinstance(item, Failure):
+                errors[item.audio_key] = AudioError(item.reason)
+            else:
+                yield item
+
+    def finished() -> Iterator[pd.DataFrame | AudioError]:
+        while waiting and (waiting[0] in errors or len(rows[waiting[0]]) == sizes.get(waiting[0])):
+            found = rows.pop(key := waiting.popleft(), {})
+            yield errors.get(key) or pd.DataFrame([found[piece] for piece in sorted(found)])
+
+    for info, values in compute_features(features, pieces()):
+        rows[info.audio_key][info.piece] = {"duration_s": info.duration_s} | {
+            column: found[name]
+            for feature, found in zip(features, values, strict=True)
+            for name, column in feature.outputs.items()
+        }
+        if info.last:
+            sizes[info.audio_key] = info.piece + 1
+        yield from finished()
+    yield from finished()

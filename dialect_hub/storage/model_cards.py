@@ -1,0 +1,49 @@
+"""The card of a dialect model. It names no speaker."""
+
+import re
+
+from dialect_hub.storage import HUB_ID, cards, is_local
+from dialect_hub.storage.credits import license_header, unique_credits
+from dialect_hub.storage.model_folders import THIS_FOLDER, Config, ModelKind
+
+
+def render_card(config: Config, location: str) -> str:
+    """The README.md of a model that is loaded from ``location``."""
+    task = "audio-classification" if config["takes_audio"] else "text-classification"
+    evaluation = config["evaluation"]
+    tested_on = evaluation["data"] if evaluation else {}
+    trained_on = config["training"].get("credits", [])
+    header = {
+        "library_name": "dialect-hub",
+        "pipeline_tag": task,
+        "tags": ["dialect-identification", "skops"],
+        **license_header(trained_on),
+    }
+    if evaluation:
+        names = [entry["credit"] for entry in tested_on.get("credits", []) if entry["credit"]]
+        data = {"name": " + ".join(names) or "Unnamed data"}
+        if len(splits := tested_on.get("splits", [])) == 1:
+            data["split"] = splits[0]
+        metrics = [
+            (kind, f"{title}, {name} (n = {level['n']})", level[key])
+            for name, level in evaluation["levels"].items()
+            for kind, title, key in (
+                ("f1", "Macro F1", "macro_f1"),
+                ("accuracy", "Accuracy", "accuracy"),
+            )
+        ]
+        title = location.rpartition("/")[2] if re.fullmatch(HUB_ID, location) else "dialects"
+        header |= cards.model_index(title, task, data, metrics)
+    return cards.render(
+        "model",
+        header,
+        **config,
+        location=location,
+        provenances=config["recognizers"],
+        needs_recognizer=location != THIS_FOLDER
+        and any(is_local(made["recognizer"]) for made in config["recognizers"]),
+        credits=unique_credits([*trained_on, *tested_on.get("credits", [])]),
+    )
+
+
+DIALECT_MODEL = ModelKind("dialect-hub-model", 2, "dialect-hub train", render_card)

@@ -1,0 +1,142 @@
+"""Evaluating a model on labelled data."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.schema import label_key, recode
+from dialect_hub.corpora.sources import Data
+from dialect_hub.corpora.speakers import Numbers
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.evaluation.summary import list_speakers, summarize
+from dialect_hub.evaluation.trials import (
+    DEFAULT_JOINS,
+    Trials,
+    adapt_trials,
+    checked_joins,
+    run_trials,
+)
+from dialect_hub.features.frontend import drop_empty
+from dialect_hub.identifier import DialectIdentifier
+
+
+def evaluate(
+    model: str | Path | DialectIdentifier,
+    data: Data,
+    *,
+    join: Sequence[int] = DEFAULT_JOINS,
+    split: str | None = None,
+    where: Sequence[str] = (),
+    also: Sequence[Data] = (),
+    adapt: bool = False,
+    allow_seen_speakers: bool = False,
+    columns: Mapping[str, str] | None = None,
+    audio_roots: Sequence[str | Path] = (),
+) -> dict[str, Any]:
+    """Measure a model on the ``test`` split, or else ``validation``, or on all of unsplit data.
+
+    Returns what ``dialect-hub evaluate --json`` prints: figures ``by_join`` (for each number of
+    joined utterances), ``by_seconds``, ``by_recording`` and ``by_speaker``.
+
+    Parameters
+    ----------
+    adapt
+        Also self-train on these rows without their labels, and give those figures as ``adapted``.
+    allow_seen_speakers
+        Go on although the model trained on some of these speakers. That flatters it.
+
+    The other parameters are those of ``train``.
+    """
+    joins = checked_joins(join)
+    if not isinstance(model, DialectIdentifier):
+        model = DialectIdentifier.from_pretrained(model)
+    corpus = Corpus.read(data, where, columns, audio_roots)
+    corpus = corpus.take_split(split, ["test", "validation"]).labelled()
+    seen = model.training_set.seen_speakers(corpus.rows)
+    allowed = _refuse_overlap(corpus.rows, seen, "speakers", allow_seen_speakers)
+    others = [Corpus.read(table, (), columns) for table in also]
+    corpus, dialects, truth = evaluation_inputs(corpus, others, model)
+    copies = model.training_set.copies(rows := corpus.rows, model.system.columns_)
+    allowed |= _refuse_overlap(rows, copies, "rows", allow_seen_speakers)
+    overlap = "allowed" if allowed else "none" if model.can_check_overlap(rows) else "unchecked"
+    trials = run_trials(model.system, rows, truth, joins)
+    figures = _figures(trials, rows, dialects)
+    if adapt:
+        figures["adapted"] = _figures(adapt_trials(model.system, rows, trials), rows, dialects)
+
+    notes = [_OVERLAP_NOTES[overlap]] if overlap in _OVERLAP_NOTES else []
+    if unreached := [str(size) for size in joins if str(size) not in trials]:
+        notes.append(f"No speaker is known to have {' or '.join(unreached)} rows to join.")
+    if unknown := dialects[len(model.dialects) :]:
+        notes.append(f"The model does not know {quoted(unknown)}; those rows count as errors.")
+    return {
+        **figures,
+        "dialects": dialects,
+        "rows": len(rows),
+        "data": corpus.describe(),
+        "left_out": dict(corpus.drop_log),
+        "speaker_overlap": overlap,
+        "notes": notes,
+    }
+
+
+def evaluation_inputs(
+    corpus: Corpus, others: Sequence[Corpus], model: DialectIdentifier
+) -> tuple[Corpus, list[str], Numbers]:
+    """The rows that the model can decide on, their dialects, and each row's place among those."""
+    corpus = drop_empty(model.frontend.add_to(corpus, others)[0], model.system.columns_)
+    if corpus.rows.empty:
+        raise DialectHubError("No row of this data holds speech.")
+    return corpus, *_number_labels(corpus.rows["dialect"], model.dialects)
+
+
+def _figures(trials: dict[str, Trials], rows: pd.DataFrame, dialects: list[str]) -> dict[str, Any]:
+    levels = {name: summarize(level, len(dialects)) for name, level in trials.items()}
+    if "speaker" in levels:
+        levels["speaker"]["speakers"] = list_speakers(trials["speaker"], rows, dialects)
+    return {
+        "by_join": {name: level for name, level in levels.items() if name.isdigit()},
+        "by_seconds": {name[:-2]: level for name, level in levels.items() if name.endswith(" s")},
+        "by_recording": levels.get("recording"),
+        "by_speaker": levels.get("speaker"),
+    }
+
+
+_OVERLAP_NOTES = {
+    "unchecked": (
+        "Speaker overlap could not be checked: the model or the test rows lack speaker ids, only "
+        "one of them has pseudonyms, or the model keeps no fingerprints of its training rows."
+    ),
+    "allowed": "The model trained on some of these speakers, so these figures flatter it.",
+}
+
+
+def _refuse_overlap(rows: pd.DataFrame, seen: NDArray[np.bool_], unit: str, allow: bool) -> bool:
+    """Whether training ``speakers`` or ``rows`` are among these, which must be allowed."""
+    if seen.any() and not allow:
+        names = rows["speaker_id" if unit == "speakers" else "id"]
+        raise DialectHubError(
+            f"The model trained on {names[seen].nunique():,} of these {names.nunique():,} {unit} "
+            f"({quoted(names[seen].unique(), 3)}), so the figures would flatter it. "
+            "Hold speakers out with `dialect-hub prepare` or --where. "
+            "If these are other people, add --allow-seen-speakers."
+        )
+    return bool(seen.any())
+
+
+def _number_labels(labels: "pd.Series[str]", known: list[str]) -> tuple[list[str], Numbers]:
+    """The model's dialects followed by any others, and each row's place in that list."""
+    spelling = {label_key(dialect): dialect for dialect in known}
+    labels = recode(labels, lambda label: spelling.get(label_key(label), label))
+    if not labels.isin(known).any():
+        raise DialectHubError(
+            f"The data's dialects ({quoted(labels.unique())}) are not the model's "
+            f"({quoted(known)}). Check the dialect column."
+        )
+    dialects = known + sorted(set(labels.unique()) - set(known))
+    return dialects, pd.Index(dialects).get_indexer(pd.Index(labels))

@@ -1,0 +1,217 @@
+"""Putting together a report from whatever is at hand."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.regions.geonames import with_coordinates
+from dialect_hub.corpora.sources import Data
+from dialect_hub.errors import DialectHubError
+from dialect_hub.evaluation.cross_validation import CrossValidator
+from dialect_hub.evaluation.sweeps.results import read_results
+from dialect_hub.evaluation.trials import run_trials
+from dialect_hub.features.base import is_empty
+from dialect_hub.features.frontend import drop_empty
+from dialect_hub.features.phones import recognizer_label
+from dialect_hub.identifier import DialectIdentifier
+from dialect_hub.reporting.demographics import demographic_blocks
+from dialect_hub.reporting.inventory import inventory_blocks, sentence_block
+from dialect_hub.reporting.ngrams import linear_ngrams, ngram_blocks
+from dialect_hub.reporting.page import Block, Report, check_outputs
+from dialect_hub.reporting.results import JOINS, Predictions, result_blocks
+from dialect_hub.reporting.speakers import speaker_blocks, speaker_table
+from dialect_hub.reporting.states import phone_state_member, state_blocks
+from dialect_hub.reporting.sweeps import sweep_blocks
+from dialect_hub.systems import NGramSystem, PhoneStateSystem, System
+from dialect_hub.workflows.evaluate import evaluation_inputs
+
+log = logging.getLogger(__name__)
+
+MAX_DIALECTS = 100
+_FOLDS = 3
+_MAX_ROWS_FOR_STATES = 20_000
+
+
+def report(
+    data: "Data | None" = None,
+    out: str | Path | None = None,
+    *,
+    model: str | Path | DialectIdentifier | None = None,
+    sweep: str | Path | pd.DataFrame | None = None,
+    also: Sequence[Data] = (),
+    geonames: str | Path | None = None,
+    jobs: int | None = None,
+    where: Sequence[str] = (),
+    columns: Mapping[str, str] | None = None,
+    audio_roots: Sequence[str | Path] = (),
+) -> Report:
+    """Describe a corpus, the results on it and their reasons, and write the page to ``out``.
+
+    Parameters
+    ----------
+    model
+        It is measured on the test speakers. Without one, a quick system is cross-validated on
+        the training speakers, and the page says so.
+    sweep
+        A sweep's folder or table, for the figures that compare settings.
+    also
+        The same rows by other recognizers.
+    geonames
+        A table of postal codes, to put speakers on the map where rows have no coordinates.
+    """
+    check_outputs(Path(out) if out else None, None)
+    if data is None and (sweep is None or model is not None):
+        raise DialectHubError("A report needs data, unless it is only about a sweep.")
+    sweep_results = read_results(Path(sweep)) if isinstance(sweep, str | Path) else sweep
+    if isinstance(model, str | Path):
+        model = DialectIdentifier.from_pretrained(model)
+    sections: dict[str, list[Block]] = {}
+    notes, speakers, title = [], speaker_table({}), "Dialect report"
+    if data is not None:
+        corpus = Corpus.read(data, where, columns, audio_roots).labelled()
+        title += f": {corpus.name}" if isinstance(data, str | Path) else ""
+        rows = with_coordinates(corpus.rows, geonames)
+        if (count := rows["dialect"].nunique()) > MAX_DIALECTS:
+            raise DialectHubError(
+                f"A report takes up to {MAX_DIALECTS} dialects, not {count:,}. "
+                "Select fewer with a 'where' condition."
+            )
+        others = [Corpus.read(table, (), columns) for table in also]
+        builder = _ReportBuilder(corpus.with_rows(rows), others, jobs)
+        parts = builder.predictions(model)
+        speakers = speaker_table(parts)
+        sections = {
+            "The corpus": list(builder.corpus_blocks()),
+            "Results": list(result_blocks(next(iter(parts.values())))) if parts else [],
+            "Settings": [],
+            "Errors": list(speaker_blocks(speakers, parts)),
+            "Why": list(builder.explanation_blocks(model, parts)) if parts else [],
+        }
+        notes = [f"{len(rows):,} rows in {count} dialects.", *builder.notes]
+        notes += [f"Rows left out, {why}: {n:,}." for why, n in corpus.drop_log.items()]
+    if sweep_results is None:
+        notes.append("With a sweep, the page also compares joins, n-gram lengths and splits.")
+    else:
+        sections["Settings"] = list(sweep_blocks(sweep_results))
+    notes.append("A guess at a dialect is no evidence of where a person comes from.")
+    suspects = speakers[(speakers["suspect"] != "") & (speakers["part"] != "test")]
+    result = Report(
+        title, {name: found for name, found in sections.items() if found}, notes, suspects
+    )
+    if out:
+        result.save(out)
+    return result
+
+
+class _ReportBuilder:
+    """The rows of a report, the fits made for it, and the notes on what they do not allow."""
+
+    def __init__(self, corpus: Corpus, others: list[Corpus], jobs: int | None) -> None:
+        self._corpus, self._others, self._jobs = corpus, others, jobs
+        self._rows = rows = corpus.rows
+        self._column = next((n for n in NGramSystem().reads(rows) if n in rows), None)
+        present = set(rows["split"].unique()) if "split" in rows else set()
+        self._test = next((n for n in ("test", "validation") if n in present), None)
+        self._is_split = "train" in present and self._test is not None
+        self._training = rows[rows["split"] == "train"] if self._is_split else rows
+        self.notes = [] if self._column else ["Transcribe the recordings to see more than this."]
+
+    def corpus_blocks(self) -> Iterator[Block]:
+        yield from demographic_blocks(self._rows)
+        if self._column:
+            yield from inventory_blocks(self._rows, self._column)
+            versions: dict[str, pd.DataFrame] = {}
+            for table in (self._corpus, *self._others):
+                versions[recognizer_label(table, versions)] = table.rows
+            yield sentence_block(versions, self._column)
+
+    def predictions(self, model: DialectIdentifier | None) -> dict[str, Predictions]:
+        """The model's on the test rows, and cross-validated ones on the other rows."""
+        parts, system = {}, None
+        if model:
+            rows = self._rows[self._rows["split"] == self._test] if self._is_split else self._rows
+            seen = self._seen(rows, model)
+            if not seen.all():
+                corpus, dialects, truth = self._inputs(rows[~seen], model)
+                seen = model.training_set.copies(corpus.rows, model.system.columns_)
+            if not seen.all():
+                rows, truth = corpus.drop(seen, "copies of training rows").rows, truth[~seen]
+                method = f"The {model.system.name} model on {len(rows):,} held-out rows."
+                if not self._is_split and not model.can_check_overlap(rows):
+                    method = method.replace("held-out rows", "rows, which it may have trained on")
+                levels = run_trials(model.system, rows, truth, JOINS)
+                parts["test"] = Predictions(rows, dialects, levels, method)
+                if not self._is_split:
+                    self._training = self._rows[~self._rows["id"].isin(rows["id"])]
+            else:
+                self.notes.append("No rows are new to the model, so it is trained again in folds.")
+                system = clone(model.system)
+                self._training = self._inputs(self._training, model)[0].rows
+        if len(self._training) and (system or self._column):
+            try:
+                parts["training"] = self._cross_validate(system or self._baseline_system())
+            except DialectHubError as error:
+                self.notes.append(f"The training rows cannot be cross-validated. {error}")
+        return parts
+
+    def explanation_blocks(
+        self, model: DialectIdentifier | None, parts: Mapping[str, Predictions]
+    ) -> Iterator[Block]:
+        rows = parts.get("training", next(iter(parts.values()))).rows
+        present = sorted(rows["dialect"].unique())
+        if model and self._column and (own := linear_ngrams(model.system, self._column)):
+            source = "These are the weights of the model's n-gram classifier."
+            yield from ngram_blocks(own, model.dialects, rows, source)
+        elif self._column and "training" in parts:
+            source = "These are the weights of an ngram system that was trained for this page."
+            yield from ngram_blocks(NGramSystem().fit(rows, rows["dialect"]), present, rows, source)
+        if model and (states := phone_state_member(model.system)):
+            source = f"This is the model on {'test' if 'test' in parts else 'its training'} rows."
+            yield from state_blocks(states, model.dialects, next(iter(parts.values())).rows, source)
+        elif not model and isinstance(baseline := self._baseline_system(), PhoneStateSystem):
+            source = "This is a phone-states system trained for this page, on its training rows."
+            yield from state_blocks(baseline.fit(rows, rows["dialect"]), present, rows, source)
+
+    def _inputs(
+        self, rows: pd.DataFrame, model: DialectIdentifier
+    ) -> tuple[Corpus, list[str], Any]:
+        return evaluation_inputs(self._corpus.with_rows(rows), self._others, model)
+
+    def _seen(self, rows: pd.DataFrame, model: DialectIdentifier) -> NDArray[np.bool_]:
+        """Which rows are of the model's training speakers, as far as that can be told."""
+        if not model.can_check_overlap(rows):
+            self.notes.append("Speaker ids do not show whether the model trained on these people.")
+            # Unsplit rows that are as many as the model's, dialect by dialect, are its own.
+            spoken = rows[~is_empty(rows[self._column])] if self._column else rows
+            counts = spoken["dialect"].value_counts().to_dict()
+            if not self._is_split and counts == model.rows_by_dialect:
+                return np.ones(len(rows), bool)
+        seen = model.training_set.seen_speakers(rows)
+        if self._is_split and not seen.all():
+            self._corpus.drop_log.drop(rows, seen, "test speakers that the model trained on")
+        return seen
+
+    def _baseline_system(self) -> System:
+        rows = self._training
+        has_states = "phone_states" in rows and rows["phone_states"].notna().any()
+        few = len(rows) <= _MAX_ROWS_FOR_STATES
+        return PhoneStateSystem() if has_states and few else NGramSystem()
+
+    def _cross_validate(self, system: System) -> Predictions:
+        rows = drop_empty(self._corpus.with_rows(self._training), system.reads(self._training)).rows
+        log.info("Cross-validating %s on %s rows.", system.name, f"{len(rows):,}")
+        validator = CrossValidator(rows, jobs=self._jobs)
+        (levels,) = validator.cross_validate([system], validator.folds(_FOLDS, 0), JOINS)
+        if isinstance(levels, DialectHubError):
+            raise levels
+        method = (
+            f"The {system.name} system, cross-validated on {len(rows):,} rows in {_FOLDS} folds."
+        )
+        return Predictions(rows, validator.dialects, levels, method)

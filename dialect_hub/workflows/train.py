@@ -1,0 +1,143 @@
+"""Training a dialect identifier."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from sklearn.base import clone
+
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.exclusions import without_listed
+from dialect_hub.corpora.paths import exists
+from dialect_hub.corpora.sources import Data
+from dialect_hub.corpora.speakers import speaker_numbers
+from dialect_hub.errors import DialectHubError, quoted
+from dialect_hub.evaluation.overlap import TrainingSet
+from dialect_hub.features.frontend import Frontend, drop_empty
+from dialect_hub.features.phones import Phones, phones_column
+from dialect_hub.identifier import DialectIdentifier
+from dialect_hub.recognizers.recognizer import Provenance, Recognizer, choose_device
+from dialect_hub.storage.model_cards import DIALECT_MODEL
+from dialect_hub.systems import System, make_system
+from dialect_hub.systems.catalogue import fuse_recognizers
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    data: Data,
+    out: str | Path | None = None,
+    system: str | System = "auto",
+    *,
+    settings: Mapping[str, Any] | None = None,
+    split: str | None = None,
+    where: Sequence[str] = (),
+    leave_out: str | Path | pd.DataFrame | None = None,
+    recognizer: str | Path | Sequence[str | Path] | None = None,
+    also: Sequence[Data] = (),
+    precision: str = "auto",
+    device: str = "auto",
+    columns: Mapping[str, str] | None = None,
+    audio_roots: Sequence[str | Path] = (),
+) -> DialectIdentifier:
+    """Train on the ``train`` split, or on all of unsplit data, and save to ``out`` if given.
+
+    Parameters
+    ----------
+    system
+        The name of a system or preset, or an estimator from ``dialect_hub.systems``.
+    settings
+        Changes to the system's settings, such as ``{"ngrams": (3, 4), "join": 8}``.
+    split
+        Another split to train on, or ``all``.
+    leave_out
+        A table of speakers, recordings or rows to skip, such as a report's suspects.
+    recognizer
+        Transcribe the data's audio with this recognizer first. Data that has no transcriptions
+        goes through the default one. Several recognizers are used in parallel and fused.
+    also
+        Transcriptions of the same rows by other recognizers, to fuse with the data's own.
+
+    The other parameters are those of ``transcribe``.
+    """
+    if isinstance(system, str):
+        system = make_system(system, settings)
+    else:
+        system = clone(system).set_params(**settings or {})
+    assert isinstance(system, System)
+    if out is not None:
+        DIALECT_MODEL.output(Path(out)).check()
+    corpus = Corpus.read(data, (), columns, audio_roots)
+    if leave_out is not None:
+        corpus = corpus.with_rows(without_listed(corpus.rows, leave_out, corpus.drop_log))
+    corpus = corpus.select(where).take_split(split, ["train"]).labelled()
+    if len(dialects := set(corpus.rows["dialect"])) < 2:
+        raise DialectHubError(f"Training needs at least two dialects, not only {quoted(dialects)}.")
+    others = [Corpus.read(table, (), columns) for table in also]
+    names = [recognizer] if isinstance(recognizer, str | Path) else list(recognizer or ())
+    corpus, provenances = with_features(
+        corpus, system, names, others, columns, precision=precision, device=device
+    )
+    system = to_device(fuse_recognizers(system, corpus.rows), device)
+    reads = system.reads(corpus.rows)
+    rows = (corpus := drop_empty(corpus, reads)).rows
+    if silent := dialects - set(rows["dialect"]):
+        raise DialectHubError(
+            f"No row of {quoted(sorted(silent))} holds readable speech. "
+            "Check that data, or leave it out."
+        )
+    log.info(
+        "Training %s on the %s of %s rows.", system.name, " and ".join(reads), f"{len(rows):,}"
+    )
+    if "speaker_id" not in rows:
+        log.warning("The rows have no speaker ids, so the model may learn voices for dialects.")
+    system.fit(rows, rows["dialect"], speaker_numbers(rows))
+    counts = {str(name): int(n) for name, n in rows["dialect"].value_counts().sort_index().items()}
+    model = DialectIdentifier(
+        system, provenances, TrainingSet.of(rows, reads), counts, corpus.describe(), device=device
+    )
+    if out is not None:
+        model.save_pretrained(out)
+        log.info("Saved the model to %s.", out)
+    return model
+
+
+def with_features(
+    corpus: Corpus,
+    system: System,
+    recognizers: Sequence[str | Path] = (),
+    others: Sequence[Corpus] = (),
+    columns: Mapping[str, str] | None = None,
+    **options: Any,
+) -> tuple[Corpus, dict[str, Provenance]]:
+    """Add what a system would train on, and tell which networks made it."""
+    rows = corpus.rows
+    # Beside recordings, a text column is mostly the prompt, which is the same in every dialect.
+    chose_text = "text" in (columns or {}) or getattr(system, "column", None) == "text"
+    if "text" in rows and "audio" in rows and not chose_text and exists(rows["audio"]).any():
+        log.info("Using the audio. To train on the text column, name it: --column text=NAME.")
+        corpus = corpus.with_rows(rows.drop(columns="text"))
+    networks = {phones_column(n): Recognizer(name, **options) for n, name in enumerate(recognizers)}
+    digests = [network.checkpoint.digest for network in list(networks.values())[1:]]
+    made = [Phones.provenance_of(table.rows) for table in others]
+    count = max(len(networks), 1) + sum(
+        not one or one.recognizer_digest not in digests for one in made
+    )
+    further = [phones_column(position) for position in range(1, count)]
+    expected = corpus.rows.assign(**dict.fromkeys(further, ""))
+    reads = fuse_recognizers(system, expected).reads(expected)
+    return Frontend(reads, networks, **options).add_to(corpus, others)
+
+
+def to_device(system: System, device: str) -> System:
+    """The system, with its mixtures set to train on the GPU if there is one."""
+    settings = [
+        key
+        for key, value in system.get_params().items()
+        if key.endswith("device") and value == "cpu"
+    ]
+    return (
+        system.set_params(**dict.fromkeys(settings, choose_device(device))) if settings else system
+    )

@@ -1,0 +1,82 @@
+"""Transcribing a corpus."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pandas as pd
+
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.overwriting import refuse_losing_transcriptions, refuse_overwriting
+from dialect_hub.corpora.paths import require_audio
+from dialect_hub.corpora.sources import Data
+from dialect_hub.corpora.store import dataset_output, open_stored
+from dialect_hub.features.phones import Phones
+from dialect_hub.features.runner import write_features
+from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER
+from dialect_hub.recognizers.recognizer import Recognizer
+from dialect_hub.storage.credits import with_given_credit
+
+if TYPE_CHECKING:
+    from datasets import DatasetDict
+
+
+def transcribe(
+    data: Data,
+    out: str | Path,
+    recognizer: str | Path | Recognizer = DEFAULT_RECOGNIZER,
+    *,
+    precision: str = "auto",
+    device: str = "auto",
+    states: bool = True,
+    columns: Mapping[str, str] | None = None,
+    where: Sequence[str] = (),
+    audio_roots: Sequence[str | Path] = (),
+    credit: str | None = None,
+    license: str | None = None,
+    load: bool = True,
+) -> "DatasetDict | None":
+    """Turn recordings into a dataset of phones in the folder ``out``, and open it.
+
+    Calling it again resumes. Unreadable clips are listed in ``out/skipped.jsonl``.
+
+    Parameters
+    ----------
+    recognizer
+        A short name, a Hub id, a folder, or a ``Recognizer`` with its own precision and device.
+    states
+        Store phone states, which the best system needs. They carry the speaker's voice.
+    columns
+        Our column names to yours, such as ``{"dialect": "Region"}``.
+    where
+        Conditions that rows must meet, such as ``["fold!=0"]``.
+    audio_roots
+        Folders in which to look for audio that has moved.
+    credit, license
+        The corpus and its licence, where the data states none. Every later card carries them.
+    load
+        Open the result. Without that nothing is returned, and no copy is made in the cache.
+    """
+    rows = rows_to_compute(data, Path(out), where, columns, audio_roots, credit, license)
+    if not isinstance(recognizer, Recognizer):
+        recognizer = Recognizer(recognizer, precision=precision, device=device, states=states)
+    write_features(rows, Path(out), Phones(network=recognizer))
+    return open_stored(Path(out)) if load else None
+
+
+def rows_to_compute(
+    data: Data,
+    out: Path,
+    where: Sequence[str],
+    columns: Mapping[str, str] | None,
+    audio_roots: Sequence[str | Path],
+    credit: str | None,
+    license: str | None,
+) -> pd.DataFrame:
+    """Read the data, and refuse what would go wrong, before any network is loaded."""
+    refuse_overwriting([data], out)
+    dataset_output(out).check()
+    rows = with_given_credit(Corpus.read(data, where, columns, audio_roots).rows, credit, license)
+    refuse_losing_transcriptions(rows, out, resuming=True)
+    require_audio(rows)
+    return rows
