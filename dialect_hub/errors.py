@@ -1,10 +1,28 @@
 """The errors that users can put right, and the wording they share."""
 
+import re
 from collections.abc import Iterable
+
+_ARGUMENTS = {
+    "audio-root": "audio_roots",
+    "column": "columns",
+    "no-states": "states=False",
+    "set": "settings",
+    "try": "space",
+}
 
 
 class DialectHubError(Exception):
-    """Bad input or a bad setting. The message names the cause and the remedy."""
+    """Bad input or a bad setting. The message names the cause and the remedy.
+
+    A remedy may name an option of the command line. A traceback then adds its name in Python.
+    """
+
+    def __init__(self, *message: object) -> None:
+        super().__init__(*message)
+        options = dict.fromkeys(re.findall(r"(?<![\w-])--([a-z][a-z-]+)", str(self)))
+        names = [f"--{one} is {_ARGUMENTS.get(one, one.replace('-', '_'))}" for one in options]
+        self.__notes__ = [f"In Python, {', '.join(names)}."] * bool(names)
 
 
 class InputError(DialectHubError, ValueError):
@@ -20,6 +38,7 @@ class UnknownSymbolsError(DialectHubError):
 
     def __init__(self, unit: str = "symbols") -> None:
         self.unit = unit
+        super().__init__(unit)
 
     def __str__(self) -> str:
         return (

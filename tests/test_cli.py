@@ -79,7 +79,7 @@ def test_prompts_beside_audio_are_not_taken_for_transcriptions(corpus):
 
 def test_help_and_text_work_never_import_torch(tmp_path):
     phone_rows().to_csv(tmp_path / "train.csv", index=False)
-    phone_rows(first_speaker=9).to_csv(tmp_path / "test.csv", index=False)
+    phone_rows(first_speaker=9, seed=1).to_csv(tmp_path / "test.csv", index=False)
     script = (
         "import sys; from dialect_hub.cli import app\n"
         "app(['--help'], standalone_mode=False); assert 'numpy' not in sys.modules\n"

@@ -100,7 +100,7 @@ def test_one_dialect_is_not_enough():
 
 def test_pseudonyms_on_one_side_leave_the_overlap_unchecked(hub):
     rows = phone_rows().assign(speaker_id=lambda rows: "anna-" + rows["speaker_id"])
-    push(rows, "lab/rows")
+    push(rows.assign(phones=rows["phones"].str[::-1].str.replace("ʃt", "tʃ")), "lab/rows")
     for trained, tested in ((rows, "lab/rows"), ("lab/rows", rows)):
         model = train(trained, system="prlm")
         assert evaluate(model, tested)["speaker_overlap"] == "unchecked"

@@ -93,3 +93,9 @@ def test_the_cache_serves_each_clip_to_any_selection(corpus, tmp_path, monkeypat
     for where, total in ((["fold=1"], 24), ([], 36), (["fold=0"], 36)):
         train(corpus, system="prlm", recognizer=recognizer, where=where)
         assert len(heard) == total
+
+
+def test_an_error_names_the_python_argument_for_an_option():
+    with pytest.raises(DialectHubError, match="--column") as caught:
+        train(phone_rows().drop(columns="dialect"))
+    assert caught.value.__notes__ == ["In Python, --column is columns."]

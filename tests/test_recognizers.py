@@ -79,7 +79,7 @@ def test_int8_gives_a_piece_the_same_phones_alone_and_in_company(folders):
 
 def test_other_architectures_run_in_float32_and_refuse_int8(folders):
     assert Recognizer(folders["wavlm"], device="cpu").precision == "float32"
-    with pytest.raises(DialectHubError, match="int8 needs"):
+    with pytest.raises(DialectHubError, match="but not in int8"):
         Recognizer(folders["wavlm"], precision="int8")
 
 

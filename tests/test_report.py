@@ -89,7 +89,8 @@ def test_suspects_go_through_a_file_into_train(made, rows, tmp_path):
     assert "'=odd,'=Zürich" in listed.read_text("utf-8")
     for leave_out in (listed, made.suspects):
         model = dialect_hub.train(rows, system="ngram", leave_out=leave_out)
-        assert model.speakers.among(["=odd", "d1-s1"]) == ["d1-s1"]
+        asked = pd.DataFrame({"speaker_id": ["=odd", "d1-s1"], "dialect": "dialect1"})
+        assert model.training_set.seen_speakers(asked).tolist() == [False, True]
     with pytest.raises(DialectHubError, match="exists"):
         made.save_suspects(listed)
     listed.write_text("Speaker\nnobody\n")

@@ -36,7 +36,7 @@ def test_training_in_threads_gives_the_same_model_every_time():
 
 def test_a_sharded_svm_is_the_mean_of_its_shards(monkeypatch):
     rows = phone_rows()
-    settings = {"classifier": "svm", "join": 1, "ngrams": (1,), "tfidf": False}
+    settings = {"classifier": "svm", "join": 1, "ngrams": (1,), "tfidf": False, "sublinear": False}
 
     def weights(part):
         return make_system("ngram", settings).fit(part, part["dialect"]).weights()

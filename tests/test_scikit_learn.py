@@ -40,7 +40,10 @@ def test_records_and_datasets_are_tables_whose_labels_are_not_read():
     expected = cross_val_score(PRLMSystem(), NOISE, NOISE["dialect"], cv=3)
     assert expected.mean() < 0.5
     dataset = Dataset.from_pandas(NOISE)
-    for X, y in ((NOISE.to_dict("records"), NOISE["dialect"]), (dataset["phones"], dataset["dialect"])):
+    for X, y in (
+        (NOISE.to_dict("records"), NOISE["dialect"]),
+        (dataset["phones"], dataset["dialect"]),
+    ):
         assert list(cross_val_score(PRLMSystem(), X, y, cv=3, error_score="raise")) == list(
             expected
         )

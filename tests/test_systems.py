@@ -16,6 +16,7 @@ from dialect_hub.systems.joining import first_rows, join_matrix
 from dialect_hub.systems.ngram.classifiers import CLASSIFIERS
 from dialect_hub.systems.serialization import pack, unpack
 
+OWN_SYSTEMS = [name for name, kind in SYSTEMS.items() if kind.__module__.startswith("dialect_hub")]
 SMALL = {"components": 4}
 CASES = {
     **{
@@ -65,9 +66,7 @@ def fitted(request):
 
 
 def test_every_system_is_a_case():
-    assert {make_system(*case).name for case in CASES.values()} == {
-        name for name, kind in SYSTEMS.items() if kind.__module__.startswith("dialect_hub")
-    }
+    assert {make_system(*case).name for case in CASES.values()} == set(OWN_SYSTEMS)
 
 
 def test_probabilities_sum_to_one_and_joining_helps(fitted):

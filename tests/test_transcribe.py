@@ -128,7 +128,7 @@ def test_an_interrupted_run_resumes_inside_a_recording(folder, checkpoint, tmp_p
 def test_a_killed_process_resumes(corpus, checkpoint, transcriptions, tmp_path):
     eager = (
         f"import time, {journal.__name__} as j, dialect_hub.cli as c; j._SAVE_EVERY_S = 0; "
-        "save = j.settle; j.settle = lambda *a: (save(*a), time.sleep(0.1)); c.main()"
+        "save = j.replace_atomically; j.replace_atomically = lambda *a: (save(*a), time.sleep(0.1)); c.main()"
     )
     arguments = transcribe_on_cpu(corpus, tmp_path, checkpoint)
     with subprocess.Popen([sys.executable, "-c", eager, *arguments]) as process:
@@ -149,7 +149,7 @@ def test_two_processes_do_each_row_once(corpus, checkpoint, transcriptions, tmp_
         "    def transcribe(self, pieces):\n"
         "        for place, result in super().transcribe(pieces):\n"
         "            with open('rank' + os.environ['RANK'], 'a') as file:\n"
-        "                print(place.audio_key, file=file)\n"
+        "                print(place[0].audio_key, file=file)\n"
         "            yield place, result\n"
         "dialect_hub.transcribe(sys.argv[1], 'out', Noting(sys.argv[2], device='cpu'))\n"
     )

@@ -9,7 +9,7 @@ import pytest
 from builders import phone_rows, run_cli
 from sklearn.base import clone
 from sklearn.metrics import f1_score
-from test_systems import CASES, full_rows
+from test_systems import CASES, OWN_SYSTEMS, full_rows
 
 import dialect_hub
 from dialect_hub import DialectHubError, Range
@@ -17,7 +17,7 @@ from dialect_hub.cli.experiments import parse_space
 from dialect_hub.evaluation.cross_validation import CrossValidator
 from dialect_hub.evaluation.intervals import macro_f1
 from dialect_hub.evaluation.search import Search
-from dialect_hub.systems import PRESETS, SYSTEMS, make_system
+from dialect_hub.systems import PRESETS, make_system
 from dialect_hub.systems.joining import first_rows
 
 
@@ -81,7 +81,7 @@ def test_bayesian_search_closes_in_on_the_best_value():
     assert distances("bayes") < 0.75 * distances("random")
 
 
-@pytest.mark.parametrize("name", [*SYSTEMS, *PRESETS])
+@pytest.mark.parametrize("name", [*OWN_SYSTEMS, *PRESETS])
 def test_every_system_has_a_space_of_its_own_settings(name):
     search = Search(make_system(name).search_space(), "random", 3, 0)
     assert len({repr(make_system(name, settings)) for settings in search.proposals}) == 3

@@ -104,9 +104,7 @@ class Frontend:
     def analyse(self, sources: Sequence[str | bytes]) -> Iterator[pd.DataFrame | AudioError]:
         """Each recording's pieces with their features, or its error. Nothing is stored."""
         if self.given:
-            raise DialectHubError(
-                f"This model was trained on {' and '.join(self.given)}, and takes no audio."
-            )
+            raise DialectHubError(f"This model takes {' and '.join(self.given)}, not audio.")
         return analyse_recordings(sources, list(self.features.values()))
 
 

@@ -173,7 +173,6 @@ class _Run:
             desc=f"Computing {feature.name.replace('_', ' ')}",
             bar_format="{desc} {percentage:3.0f}% |{bar:24}| {elapsed} gone, {remaining} left",
             mininterval=0.3 if sys.stderr.isatty() else 10,
-            delay=0.3,
             smoothing=0,
             disable=not (show_progress and log.isEnabledFor(logging.INFO)),
         )

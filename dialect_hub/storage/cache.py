@@ -19,7 +19,7 @@ def cache_folder(name: str) -> Path:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         folder = _stand_in(cache_root()) / name
-        folder.mkdir(exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 

@@ -16,6 +16,7 @@ from dialect_hub.systems.joining import join_matrix
 from dialect_hub.systems.tokens import BOUNDARY, BOUNDARY_SYMBOL, Tokens, split_parts, tokenize
 
 _ENOUGH_TO_JUDGE = 50
+_MIN_KNOWN_SHARE = {"characters": 0.5, "phones": 0.25, "words": 0}
 
 
 class TextualSystem(System):
@@ -110,16 +111,18 @@ class TextualSystem(System):
 
     def _tokens(self, rows: pd.DataFrame, traced: bool = False) -> Tokens:
         """The rows in the model's symbols. A row that it cannot read has only unknown ones."""
-        lines, spelled = rows[self.columns_[0]], self.unit_ != "phones"
+        lines = rows[self.columns_[0]]
         tokens = tokenize(lines, self.unit_, self.symbols_, self._confidences(rows), traced)
         unknown, known = tokens.ids < 0, tokens.ids > BOUNDARY
         if self.unit_ != "words" and unknown.sum() > max(known.sum(), _ENOUGH_TO_JUDGE):
             raise UnknownSymbolsError(self.unit_)
         if self.unit_ == "characters" and (letter := np.strings.isalpha(self.symbols_)).any():
             known &= letter[tokens.ids]
-        if spelled or unknown.any():
+        if self.unit_ != "phones" or unknown.any():
             row = row_indices(tokens.offsets)
-            enough = 0 if self.unit_ == "words" else np.bincount(row[unknown], minlength=len(rows))
-            readable = np.bincount(row[known], minlength=len(rows)) >= np.maximum(enough, 1)
+            unread, read = (
+                np.bincount(row[mask], minlength=len(rows)) for mask in (unknown, known)
+            )
+            readable = read >= np.maximum(_MIN_KNOWN_SHARE[self.unit_] * (read + unread), 1)
             tokens.ids[~readable[row]] = -1
         return tokens
