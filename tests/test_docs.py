@@ -56,6 +56,7 @@ def test_the_pages_on_your_own_recordings(reader, capsys):
         "experiments",
         "corpora",
         "systems",
+        "architecture",
     ):
         follow(f"docs/{page}.md")
     assert all(Path(name).exists() for name in ("det.png", "report.html", "confusions.pdf"))
