@@ -239,3 +239,17 @@ def test_no_source_inside_the_output_replaces_it(checkpoint, tmp_path):
         with pytest.raises(DialectHubError, match="is also the source"):
             transcribe(source, out, checkpoint)
     assert len(read_rows(out, ReadOptions())) == 180
+
+
+def test_rows_without_a_dialect_can_be_joined_on_id():
+    rows = pd.DataFrame({"id": ["a", "b", "c"], "dialect": ["BE", None, "ZH"], "phones": "a"})
+    other = Corpus.read(rows[1::-1].assign(phones=["b", "p"]))
+    joined = Corpus.read(rows).join_on_id(other, {"phones": "phones_2"})
+    assert joined.rows["phones_2"].tolist() == ["p", "b"]
+    assert joined.drop_log == {"absent from a further transcription": 1}
+
+
+def test_a_column_whose_name_begins_with_fold_chooses_no_fold():
+    rows = pd.DataFrame({"phones": "a", "split": ["train", "test"], "fold note": "x"})
+    corpus = Corpus.read(rows, where=["fold note=x"]).take_split(None, ["test"])
+    assert corpus.rows["split"].tolist() == ["test"]

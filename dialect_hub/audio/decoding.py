@@ -136,7 +136,7 @@ def _long_frames(frames: Iterable[av.AudioFrame]) -> Iterator[av.AudioFrame | No
 
 
 def _mix(block: Samples) -> Samples:
-    """Average the channels, turning over any that would cancel the loudest."""
+    """Average the channels, inverting any that is out of phase with the loudest."""
     if len(block) == 1:
         return block[0]
     products = np.einsum("ct,dt->cd", block, block)

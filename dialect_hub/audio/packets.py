@@ -34,14 +34,14 @@ def frames_and_gaps(
             if not frames:
                 continue
             gap_s = 0.0
-            if untimed and packet.pos is not None:
+            if untimed and (position := packet.pos) is not None:
+                end = position + packet.size
                 size = len(bytes(packet).lstrip(b"\0"))  # the decoder passes over zeros
-                if decoded_bytes:
-                    lost_bytes = packet.pos + packet.size - size - next_byte
+                if decoded_bytes and (lost_bytes := end - size - next_byte):
                     gap_s = lost_bytes * decoded_s / decoded_bytes
-                next_byte, decoded_bytes = packet.pos + packet.size, decoded_bytes + size
-            elif next_s is not None and frames[0].time is not None:
-                gap_s = frames[0].time - next_s
+                next_byte, decoded_bytes = end, decoded_bytes + size
+            elif next_s is not None and (start_s := frames[0].time) is not None:
+                gap_s = start_s - next_s
             if damaged or gap_s > jitter_s:
                 gap_s = gap_s if 0 < gap_s < _LONGEST_GAP_S else 0.0
                 skipped.append(f"{gap_s:.2f} s at {now_s:.1f} s")
@@ -49,8 +49,10 @@ def frames_and_gaps(
                 yield gap_s
             for frame in frames:
                 seconds = frame.samples / frame.sample_rate
-                if (start_s := next_s if frame.time is None else frame.time) is not None:
+                if (start_s := frame.time) is not None:
                     next_s = start_s + seconds
+                elif next_s is not None:
+                    next_s += seconds
                 now_s, decoded_s = now_s + seconds, decoded_s + seconds
                 yield frame
         if damaged and not decoded_s:

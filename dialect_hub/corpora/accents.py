@@ -28,9 +28,8 @@ def with_stated_accents(rows: pd.DataFrame, options: ReadOptions) -> pd.DataFram
         rows = rows.assign(dialect=stated[name])
     # A bar or a bare comma joins accents. Within one name, a comma is followed by a space.
     names = recode(rows["dialect"], lambda name: re.sub(r"\([^()]*\)", "", name).strip(" ,|"))
-    rows = options.drop_log.drop(
-        rows, names.str.contains(r"\||,\S"), "speaker states several accents"
-    )
+    several = names.str.contains(r"\||,\S")
+    rows = options.drop_log.drop(rows, several, "speaker states several accents")
     if (rows["dialect"] == "Schweizerdeutsch").any():
         log.warning("Common Voice's accent Schweizerdeutsch is Swiss Standard German, not dialect.")
     return rows

@@ -74,10 +74,9 @@ def standard_names(names: Sequence[str], mapping: Mapping[str, str], source: str
             if name in keys:
                 ours.setdefault(name, f"original_{name}")
             continue
-        found = [key for key in keys if key in aliases and key not in ours]
-        found = found or [
-            key for key in _LAST_RESORTS.get(name, ()) if key in set(keys) - set(ours)
-        ]
+        free = [key for key in keys if key not in ours]
+        found = [key for key in free if key in aliases]
+        found = found or [key for key in _LAST_RESORTS.get(name, ()) if key in free]
         if name in keys and name not in ours:
             ours[name] = name
         elif len(found) > 1:

@@ -17,25 +17,19 @@ def match_condition(rows: pd.DataFrame, condition: str) -> tuple[str, "pd.Series
     if not (name := find_column(list(rows.columns), parts[1])):
         raise DialectHubError(f"--where: no column '{parts[1]}' among {quoted(rows.columns, 30)}.")
     key = {"dialect": label_key, "speaker_id": fold_name, "place": fold_name}.get(name, str.strip)
-    values, wanted = _compared(strings(rows[name]), parts[3], key)
-    if unknown := set(wanted) - set(values.dropna()):
+
+    def spelling(value: str) -> str:
+        return re.sub(r"^(-?\d+)\.0*$", r"\1", key(value))  # 0.0 is 0
+
+    values = recode(strings(rows[name]), spelling)
+    known = set(values.dropna().unique())
+    wanted = set(_listed(parts[3].split(","), spelling, known))
+    if unknown := wanted - known:
         raise DialectHubError(
             f"--where: no row has {name} {quoted(sorted(unknown))}. "
             f"Its values are {quoted(rows[name].dropna().unique())}."
         )
     return name, values.isin(wanted) != (parts[2] == "!=")
-
-
-def _compared(
-    values: "pd.Series[str]", listed: str, key: Callable[[str], str]
-) -> tuple["pd.Series[str]", list[str]]:
-    """A column and the values listed for it, in one spelling. ``0.0`` is ``0``."""
-
-    def spelling(value: str) -> str:
-        return re.sub(r"^(-?\d+)\.0*$", r"\1", key(value))
-
-    values = recode(values, spelling)
-    return values, list(_listed(listed.split(","), spelling, set(values.dropna().unique())))
 
 
 def _listed(parts: list[str], key: Callable[[str], str], known: Collection[str]) -> Iterator[str]:

@@ -74,7 +74,7 @@ class Corpus:
         """
         rows = self.rows
         present = list(rows["split"].unique()) if "split" in rows else []
-        if asked is None and any(re.match(r"fold\b", text) for text in self.conditions):
+        if asked is None and any(re.match("fold($|[!=])", text) for text in self.conditions):
             in_test = rows["split"] == "test" if len(present) > 1 and "test" not in usual else False
             return self.with_rows(rows[~(rows["fold"].isna() | in_test)])
         if asked == "all" or (asked is None and len(present) <= 1):
@@ -96,19 +96,18 @@ class Corpus:
 
     def join_on_id(self, other: "Corpus", columns: Mapping[str, str]) -> Self:
         """Add columns from another table of the same rows. ``columns`` maps its names to ours."""
-        ours, theirs = self.rows, other.rows
-        positions = pd.Index(theirs["id"]).get_indexer(pd.Index(ours["id"]))
-        found = positions >= 0
-        labels = [table["dialect"].to_numpy() for table in (ours, theirs) if "dialect" in table]
-        clash = len(labels) == 2 and (labels[0][found] != labels[1][positions[found]]).any()
-        if clash or not found.any():
+        found = self.rows["id"].isin(other.rows["id"])
+        ours = self.rows[found]
+        theirs = other.rows.set_index("id").loc[ours["id"]]
+        labels = {tuple(rows["dialect"].fillna("")) for rows in (ours, theirs) if "dialect" in rows}
+        if ours.empty or len(labels) > 1:
             raise DialectHubError(
                 "Further data must be the same rows, transcribed by another recognizer, but the "
                 "ids or dialects differ. To merge corpora, use `dialect-hub prepare`."
             )
-        added = {name: theirs[source].array.take(positions) for source, name in columns.items()}
-        joined = self.with_rows(ours.assign(**added))
-        return joined.drop(~found, "absent from a further transcription")
+        added = {name: theirs[source].array for source, name in columns.items()}
+        kept = self.drop(~found, "absent from a further transcription")
+        return kept.with_rows(ours.assign(**added))
 
     def describe(self) -> dict[str, Any]:
         """What a card says of the rows that a model was trained or evaluated on."""

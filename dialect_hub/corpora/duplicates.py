@@ -1,7 +1,6 @@
 """Finding rows that hold the same audio, under whatever file names."""
 
 import os
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -20,12 +19,7 @@ def audio_identity(paths: "pd.Series[str]") -> NDArray[np.intp]:
     codes, distinct = pd.factorize(paths)
     files = pd.Series(distinct.tolist(), dtype=object)
     identity = np.zeros(len(files), np.intp)
-    measures: list[Callable[[str], object]] = [
-        _size,
-        _sample,
-        lambda path: content_hash(Path(path)),
-    ]
-    for measure in measures:
+    for measure in (_size, _sample_hash, _whole_hash):
         alike = pd.Series(identity).duplicated(keep=False).to_numpy()
         values = np.zeros(len(files), object)
         values[alike] = [measure(path) for path in files[alike]]
@@ -38,7 +32,11 @@ def _size(path: str) -> int | str:
     return (os.path.isfile(path) and os.path.getsize(path)) or path
 
 
-def _sample(path: str) -> str:
+def _whole_hash(path: str) -> str:
+    return content_hash(Path(path))
+
+
+def _sample_hash(path: str) -> str:
     with open(path, "rb") as file:
         file.seek(os.path.getsize(path) // 2)
         return xxhash.xxh3_64_hexdigest(file.read(4096))

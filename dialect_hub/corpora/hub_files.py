@@ -38,8 +38,9 @@ def download_files(builder: Any, repo_id: str) -> tuple[Path, dict[Path, str]]:
     within = ""
     if len(builder.builder_configs) > 1:
         within = os.path.commonpath([os.path.dirname(name) for name in splits])
-    wanted = splits if builder.name == "webdataset" else ()
-    patterns = [*map(glob.escape, wanted)] or [os.path.join(glob.escape(within), "*")]
+    patterns = [os.path.join(glob.escape(within), "*")]
+    if builder.name == "webdataset":
+        patterns = [glob.escape(name) for name in splits]
     root = Path(
         snapshot_download(
             repo_id, repo_type="dataset", revision=found[0][0].revision, allow_patterns=patterns

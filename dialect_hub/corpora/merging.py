@@ -38,9 +38,8 @@ def merge(sources: Sequence[Data], options: ReadOptions) -> pd.DataFrame:
             _separate_speakers(rows)
     if "dialect" in rows:
         rows["dialect"] = unify_spellings(rows["dialect"])
-    return options.drop_log.drop(
-        rows, rows["id"].duplicated(), "listed in two tables of one corpus"
-    )
+    repeated = rows["id"].duplicated()
+    return options.drop_log.drop(rows, repeated, "listed in two tables of one corpus")
 
 
 def _names(sources: Sequence[Data]) -> list[str]:
@@ -54,10 +53,8 @@ def _names(sources: Sequence[Data]) -> list[str]:
         keys.append(key := path or id(data))
         if key not in names:
             stem = "data" if not path else path.stem if path.is_file() else path.name
-            options = (
-                stem if number == 1 else f"{stem}-{number}" for number in range(1, len(sources) + 1)
-            )
-            names[key] = next(name for name in options if name not in names.values())
+            numbered = [stem, *(f"{stem}-{number + 2}" for number in range(len(names)))]
+            names[key] = next(name for name in numbered if name not in names.values())
     return [names[key] for key in keys]
 
 
@@ -73,6 +70,5 @@ def _separate_speakers(rows: pd.DataFrame) -> None:
         )
         earlier = rows.get("given_speaker_id", rows["speaker_id"])
         rows["given_speaker_id"] = earlier.fillna(rows["speaker_id"])
-        rows.loc[rows["speaker_id"].isin(shared), "speaker_id"] = (
-            rows["source"] + "/" + rows["speaker_id"]
-        )
+        prefixed = rows["source"] + "/" + rows["speaker_id"]
+        rows.loc[rows["speaker_id"].isin(shared), "speaker_id"] = prefixed

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from dialect_hub.corpora.sources import nested_folders
-from dialect_hub.corpora.store import read_manifest, stored_files
+from dialect_hub.corpora.store import readable_rows
 from dialect_hub.errors import DialectHubError
 
 
@@ -24,10 +22,10 @@ def refuse_losing_transcriptions(rows: pd.DataFrame, out: Path, *, resuming: boo
 
     A run that is ``resuming`` is refused only if its rows are a part of those transcriptions.
     """
-    given = set(rows["audio_key"].dropna().tolist()) if "audio_key" in rows else set()
+    given = _audio_keys(rows)
     if resuming and not given:
         return
-    stored = {key for keys in _stored(out, "audio_key").values() for key in keys}
+    stored = _audio_keys(readable_rows(out, lambda name: name == "audio_key"))
     if stored - given and (stored & given or not resuming):
         raise DialectHubError(
             f"{out} holds transcriptions of {len(stored - given):,} clips that would be lost. "
@@ -50,21 +48,13 @@ def _comes_from(data: object, out: Path) -> bool:
         return False
     splits = getattr(info, "splits", None) or {}
     sizes = {name: split.num_examples for name, split in splits.items()}
-    return bool(sizes) and sizes == {name: len(ids) for name, ids in _stored(out, "id").items()}
+    stored = readable_rows(out, lambda name: name == "id")["split"].value_counts()
+    return bool(sizes) and sizes == stored.to_dict()
 
 
 def _letters(name: str) -> str:
     return re.sub(r"[\W_]", "", name.lower())
 
 
-def _stored(folder: Path, column: str) -> dict[str, list[str]]:
-    """A column's values in each split of a dataset, if there is one and it has that column."""
-    try:
-        files = stored_files(folder) if read_manifest(folder) else {}
-        return {
-            split: pq.read_table(path, columns=[column])[0].drop_null().to_pylist()
-            for split, path in files.items()
-            if column in pq.read_schema(path).names
-        }
-    except (DialectHubError, pa.ArrowException, OSError):  # a damaged dataset may be written again
-        return {}
+def _audio_keys(rows: pd.DataFrame) -> set[str]:
+    return set(rows["audio_key"].dropna().tolist()) if "audio_key" in rows else set()

@@ -104,21 +104,18 @@ def _rebalance(
     def cost(shares: NDArray[np.float64], number: int) -> Any:
         return (np.square(shares - targets[number]) + _EMPTY_CELL_COST * (shares < 1e-12)).sum(-1)
 
-    def offer(number: int, label: int) -> NDArray[np.intp]:
-        return random.permutation(np.flatnonzero((part == number) & (sizes[:, label] > 0)))[
-            :_CANDIDATES
-        ]
+    def candidates(number: int, label: int) -> NDArray[np.intp]:
+        members = np.flatnonzero((part == number) & (sizes[:, label] > 0))
+        return random.permutation(members)[:_CANDIDATES]
 
     for _ in range(_ROUNDS_A_CELL):
         improved = False
-        for one, label in np.argwhere(
-            (abs(held - targets[:, None]) > _CLOSE_ENOUGH) | (held < 1e-12)
-        ):
+        uneven = (abs(held - targets[:, None]) > _CLOSE_ENOUGH) | (held < 1e-12)
+        for one, label in np.argwhere(uneven):
             for other in set(range(len(targets))) - {one}:
-                gives, takes = offer(one, label), offer(other, label)
-                change = (
-                    np.vstack([sizes[takes], nothing]) - np.vstack([sizes[gives], nothing])[:, None]
-                )
+                gives, takes = candidates(one, label), candidates(other, label)
+                gained, lost = (np.vstack([sizes[groups], nothing]) for groups in (takes, gives))
+                change = gained - lost[:, None]
                 costs = cost(held[one] + change, one) + cost(held[other] - change, other)
                 give, take = np.unravel_index(costs.argmin(), costs.shape)
                 if costs[give, take] < costs[-1, -1] - 1e-12:

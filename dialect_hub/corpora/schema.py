@@ -76,7 +76,10 @@ def standardize(
     for name in rows.columns.intersection(list(_NAMES)):  # a failed look-up is not a label
         rows[name] = rows[name].mask(rows[name].isin(_SPREADSHEET_ERRORS))
     if "channel" in rows:
-        rows["channel"] = _channels(rows["channel"], source)
+        channels = numbers(rows["channel"])
+        wrong = rows["channel"].notna() & (~channels.between(0, 1e9) | (channels % 1 > 0))
+        refuse_rows(wrong, source, "has a bad channel. Count channels from 0")
+        rows["channel"] = channels.astype("Int64")
     rows = with_times(rows, source, columns)
     if "split" in rows and rows["split"].notna().any():
         refuse_rows(rows["split"].isna(), source, "has no split. Write train, validation or test")
@@ -84,23 +87,18 @@ def standardize(
         refuse_rows(
             ~rows["split"].str.fullmatch("[a-z0-9_]+"), source, "has an odd split. Use a-z, 0-9"
         )
-    if "audio" in rows:
-        rows["audio"] = rows["audio"].str.replace("\\", "/", regex=False)
-    rows["id"] = _ids(rows, source)
-    if "audio" in rows:
-        rows["audio"] = locate(rows["audio"], roots)
-    return rows
+    if "audio" not in rows:
+        return rows.assign(id=_ids(rows, source))
+    rows["audio"] = rows["audio"].str.replace("\\", "/", regex=False)
+    return rows.assign(id=_ids(rows, source), audio=locate(rows["audio"], roots))
 
 
 def validate(rows: pd.DataFrame, source: str) -> pd.DataFrame:
     """Check a whole source: it has rows, ids are unique, and each name has one spelling."""
     if rows.empty:
         raise DialectHubError(f"{source} has no rows.")
-    absent = [
-        name
-        for name in ("split", "speaker_id", "audio")
-        if name in rows and rows[name].isna().all()
-    ]
+    optional = rows.columns.intersection(["split", "speaker_id", "audio"])
+    absent = [name for name in optional if rows[name].isna().all()]
     rows = rows.drop(columns=absent).reset_index(drop=True)
     if (repeated := rows["id"].duplicated()).any():
         log.warning(
@@ -161,6 +159,12 @@ def strings(values: "pd.Series[Any]") -> "pd.Series[str]":
     return pd.Series([text(value) for value in values.tolist()], values.index, "str", values.name)
 
 
+def numbers(values: "pd.Series[Any]") -> "pd.Series[float]":
+    """A column as numbers, with a decimal point or comma. Anything else is NaN."""
+    text = values if values.dtype.kind in "fiu" else strings(values).str.replace(",", ".")
+    return pd.to_numeric(text, errors="coerce").astype("float64")
+
+
 def require(rows: pd.DataFrame, name: str, purpose: str) -> None:
     """Refuse data that lacks a column."""
     if name not in rows or rows[name].isna().all():
@@ -168,14 +172,6 @@ def require(rows: pd.DataFrame, name: str, purpose: str) -> None:
             f"{purpose} needs '{name}', which the data lacks. Its columns are "
             f"{quoted(rows.columns, 30)}; if one of them holds it, add --column {name}=THAT_COLUMN."
         )
-
-
-def _channels(values: "pd.Series[Any]", source: str) -> "pd.Series[Any]":
-    text = values if values.dtype.kind in "fiu" else strings(values).str.replace(",", ".")
-    numbers = pd.to_numeric(text, errors="coerce").astype("float64")
-    wrong = values.notna() & (~numbers.between(0, 1e9) | (numbers % 1 > 0))
-    refuse_rows(wrong, source, "has a bad channel. Count channels from 0")
-    return numbers.astype("Int64")
 
 
 def _report_mixed_speakers(rows: pd.DataFrame) -> None:

@@ -17,12 +17,7 @@ from dialect_hub.corpora.columns import column_key
 from dialect_hub.corpora.layouts import LAYOUTS, table_folder
 from dialect_hub.corpora.layouts.files import entries, table_rows
 from dialect_hub.corpora.paths import relocate
-from dialect_hub.corpora.schema import (
-    ReadOptions,
-    split_name,
-    standardize,
-    validate,
-)
+from dialect_hub.corpora.schema import ReadOptions, split_name, standardize, validate
 from dialect_hub.corpora.tables.arrow import from_arrow
 from dialect_hub.errors import DialectHubError
 from dialect_hub.storage import HUB_ID, cards
@@ -55,7 +50,8 @@ def read_rows(data: Data, options: ReadOptions) -> pd.DataFrame:
     elif path.is_file() and is_audio(path.name):
         rows = standardize(pd.DataFrame({"audio": [path.name]}), source, [path.parent], {})
     elif path.exists() and (found := corpus_of_table(path)):
-        rows = _credited(found[0].read_table(found[1], path, options), *found)
+        layout, folder = found
+        rows = _credited(layout.read_table(folder, path, options), layout, folder)
     elif path.exists():
         rows = table_rows(path, options)
     else:
@@ -73,10 +69,10 @@ def corpus_of_table(path: Path) -> tuple[Any, Path] | None:
     """The layout and the folder of the corpus that a table came with, if any."""
     folder = path.absolute().parent
     folder = folder.parent if folder.name == "splits" else folder
-    layouts = (
-        layout for layout in LAYOUTS if hasattr(layout, "read_table") and path.suffix == ".tsv"
-    )
-    return next(((layout, folder) for layout in layouts if layout.matches(folder)), None)
+    for layout in LAYOUTS:
+        if path.suffix == ".tsv" and hasattr(layout, "read_table") and layout.matches(folder):
+            return layout, folder
+    return None
 
 
 def nested_folders(folder: Path) -> list[Path]:

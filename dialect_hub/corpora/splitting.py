@@ -68,37 +68,24 @@ def check_splits(rows: pd.DataFrame, group: str = "speaker_id") -> list[str]:
                 "Correct the source, or let `dialect-hub prepare --split new` divide it."
             )
         findings.append(f"No {noun} is in two splits.")
+    doubts, gaps = [], []
     if "speaker_id" not in rows or rows["speaker_id"].isna().any():
-        findings.append("Some rows have no speaker id, so their speakers may be in two splits.")
-        log.warning("%s", findings[-1])
-    if (
-        "given_speaker_id" in rows
-        and (rows.groupby("given_speaker_id")["split"].nunique() > 1).any()
-    ):
-        findings.append("Two sources share speaker ids across splits, and these may be one person.")
-        log.warning("%s", findings[-1])
-    present = rows.groupby("split")["dialect"].unique()
-    lacking = {name: set(rows["dialect"].unique()) - set(found) for name, found in present.items()}
-    gaps = [
-        f"The {name} split lacks {quoted(sorted(absent))}."
-        for name, absent in lacking.items()
-        if absent
-    ]
-    for gap in gaps:
-        log.warning("%s", gap)
-    return findings + (gaps or ["Every dialect is in every split."])
+        doubts.append("Some rows have no speaker id, so their speakers may be in two splits.")
+    if "given_speaker_id" in rows and rows.groupby("given_speaker_id")["split"].nunique().max() > 1:
+        doubts.append("Two sources share speaker ids across splits, and these may be one person.")
+    for name, present in rows.groupby("split")["dialect"].unique().items():
+        if absent := set(rows["dialect"].unique()) - set(present):
+            gaps.append(f"The {name} split lacks {quoted(sorted(absent))}.")
+    for warning in doubts + gaps:
+        log.warning("%s", warning)
+    return findings + doubts + (gaps or ["Every dialect is in every split."])
 
 
 def _divide(rows: pd.DataFrame, shares: Sequence[float], group: str, seed: int) -> NDArray[np.intp]:
-    unit = "speaker" if group == "speaker_id" else group
+    unit = {"speaker_id": "speaker"}.get(group, group) if group in rows else "recording"
+    groups = connected_groups(rows, [*_INSEPARABLE, group])
     try:
-        return partition(
-            rows["dialect"],
-            connected_groups(rows, [*_INSEPARABLE, group]),
-            shares,
-            seed,
-            unit if group in rows else "recording",
-        )
+        return partition(rows["dialect"], groups, shares, seed, unit)
     except DialectHubError as error:
         raise DialectHubError(
             f"{error} Add data, leave that dialect out (--where 'dialect!=NAME'), ask for fewer "

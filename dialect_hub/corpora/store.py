@@ -7,7 +7,7 @@ in one step, and changes the key under which ``datasets`` caches the folder.
 import contextlib
 import glob
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dialect_hub.corpora.schema import in_split_order
+from dialect_hub.corpora.tables.arrow import from_arrow
 from dialect_hub.errors import DialectHubError
 from dialect_hub.storage import cards
 from dialect_hub.storage.dataset_cards import DESCRIBED, FORMAT_VERSION, card_header, dataset_facts
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from datasets import DatasetDict
 
 ROW_GROUP_SIZE = 2000
+CHUNK_SIZE = 2 * ROW_GROUP_SIZE
 AUDIO = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
 
 
@@ -32,9 +34,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     """The header of our card in a folder, or None if the folder is not a dataset of ours."""
     header = cards.read_header(folder / "README.md")
     if not isinstance(ours := header.get("dialect_hub"), dict) or ours.get("kind") != "dataset":
-        if (folder / ".unfinished-dataset").is_dir():
-            return {}
-        return None
+        return {} if (folder / ".unfinished-dataset").is_dir() else None
     check_format(ours.get("format_version"), FORMAT_VERSION, folder)
     return header
 
@@ -49,6 +49,17 @@ def stored_files(folder: Path) -> dict[str, Path]:
             f"{folder} is unfinished, or its README.md is damaged. "
             "Run the command that writes it again."
         ) from error
+
+
+def readable_rows(folder: Path, wanted: Callable[[str], bool]) -> pd.DataFrame:
+    """The ``wanted`` columns of a dataset, and ``split``. What is absent or damaged has no rows."""
+    parts = [pd.DataFrame({"split": []}, dtype="str")]
+    with contextlib.suppress(DialectHubError, OSError):
+        for split, path in stored_files(folder).items():
+            with contextlib.suppress(OSError, pa.ArrowException), pq.ParquetFile(path) as file:
+                table = file.read(list(filter(wanted, file.schema_arrow.names)))
+                parts.append(from_arrow(table).assign(split=split))
+    return pd.concat(parts, ignore_index=True)
 
 
 def open_stored(folder: Path) -> "DatasetDict":
@@ -120,10 +131,11 @@ def in_chunks(rows: pd.DataFrame) -> Iterator[pa.Table]:
     """Rows as Arrow tables of one schema. Heavy columns are copied a chunk at a time."""
     heavy = heavy_columns(rows)
     table = to_arrow(rows.drop(columns=heavy))
-    for start in range(0, len(rows), step := 2 * ROW_GROUP_SIZE):
-        chunk = table.slice(start, step)
+    for start in range(0, len(rows), CHUNK_SIZE):
+        chunk = table.slice(start, CHUNK_SIZE)
         for name in heavy:
-            cells = [None if pd.isna(cell) else bytes(cell) for cell in rows[name][start:][:step]]
+            views = rows[name].iloc[start : start + CHUNK_SIZE]
+            cells = [None if pd.isna(view) else bytes(view) for view in views]
             chunk = chunk.append_column(name, pa.array(cells, pa.binary()))
         yield chunk
 

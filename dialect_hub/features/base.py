@@ -80,11 +80,14 @@ class Feature:
 
         A second feature of a kind has a numbered column, such as ``phones_2``, and only that.
         """
-        return (
-            {name: name for name in self.fields}
-            if self.column == self.name
-            else {self.name: self.column}
-        )
+        if self.column != self.name:
+            return {self.name: self.column}
+        return {name: name for name in self.fields}
+
+    @classmethod
+    def provenance_of(cls, rows: pd.DataFrame) -> Provenance | None:
+        """The network that made these rows, if they say."""
+        return None
 
     def find(self, corpus: Corpus, others: Sequence[Corpus]) -> Corpus | None:
         """The corpus, or another table of its rows, if that holds this feature already."""

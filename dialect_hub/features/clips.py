@@ -3,7 +3,7 @@
 import itertools
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -59,31 +59,18 @@ Decoded = tuple[PieceInfo, Samples] | Failure
 
 def plan_clips(rows: pd.DataFrame, settings: str, whole: bool = False) -> list[Clip]:
     """One clip for each row. A duration counts only beside a start."""
-
-    def column(name: str) -> Iterable[Any]:
-        if name not in rows:
-            return itertools.repeat(None)
-        return rows[name].astype(object).where(rows[name].notna(), None).tolist()
-
-    clips, settings = [], settings + " whole" * whole
-    for path, channel, start_s, duration_s in zip(
-        *map(column, ("audio", "channel", "start_s", "duration_s")), strict=False
-    ):
-        span = Span()
-        if start_s is not None:
-            start = round(start_s * SAMPLE_RATE)
-            span = (
-                Span(start)
-                if duration_s is None
-                else Span(start, start + round(duration_s * SAMPLE_RATE))
-            )
+    asked = rows.reindex(columns=["audio", "channel", "start_s", "duration_s"]).astype(object)
+    clips, settings = [], f"{settings} whole" if whole else settings
+    for path, channel, start_s, duration_s in asked.where(asked.notna(), None).to_numpy():
+        span = Span(round((start_s or 0) * SAMPLE_RATE))
+        if start_s is not None and duration_s is not None:
+            span = Span(span.start, span.start + round(duration_s * SAMPLE_RATE))
         try:
             state = file_state(path or "")
         except (OSError, ValueError):
             state = (0, 0, 0)
-        key = xxhash.xxh3_128_hexdigest(
-            ascii((RECIPE, settings, path, state, channel, *span)).encode()
-        )
+        identity = ascii((RECIPE, settings, path, state, channel, *span))
+        key = xxhash.xxh3_128_hexdigest(identity.encode())
         clips.append(Clip(path or "", channel, span, key, state[0], whole))
     return clips
 
@@ -105,9 +92,9 @@ def by_file(clips: Iterable[Clip]) -> list[list[Clip]]:
     return [sorted(group.values(), key=lambda clip: clip.span) for group in groups.values()]
 
 
-def decode_files(files: Sequence[list[Clip]], in_workers: int = 0) -> Iterator[Decoded]:
+def decode_files(files: Sequence[list[Clip]], workers: int = 0) -> Iterator[Decoded]:
     """Decode and cut files: here, or in worker processes that run ahead of a GPU."""
-    if not in_workers or sys.platform != "linux":
+    if not workers or sys.platform != "linux":
         return itertools.chain.from_iterable(map(_decode_file, files))
     from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
@@ -115,13 +102,13 @@ def decode_files(files: Sequence[list[Clip]], in_workers: int = 0) -> Iterator[D
         def __iter__(self) -> Iterator[list[Decoded]]:
             worker = get_worker_info()
             assert worker is not None
-            return _batches(decode_files(files[worker.id :: in_workers]))
+            return _batches(decode_files(files[worker.id :: workers]))
 
     loader: Iterable[list[Decoded]] = DataLoader(
         Batches(),
         batch_size=None,
         collate_fn=list,
-        num_workers=in_workers,
+        num_workers=workers,
         multiprocessing_context="fork",
         in_order=False,
     )
@@ -143,8 +130,8 @@ def _decode_file(clips: list[Clip]) -> Iterator[Decoded]:
             duration_s = len(piece.samples) / SAMPLE_RATE
             share = left.pop(piece.span)
             if not piece.last:
-                share, total = min(share, size * duration_s / seconds if seconds else 0), share
-                left[piece.span] = total - share
+                used = min(share, size * duration_s / seconds) if seconds else 0
+                share, left[piece.span] = used, share - used
             key, start_s = clips[piece.span].key, piece.start / SAMPLE_RATE
             info = PieceInfo(
                 key, piece.number, piece.last, start_s, duration_s, piece.silent, share

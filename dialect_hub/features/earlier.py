@@ -1,18 +1,14 @@
 """The rows that an earlier run left in the output folder, which a new run must not lose."""
 
-import contextlib
 import logging
 import os
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 
 from dialect_hub.audio.cutting import OVERRUN_S
-from dialect_hub.corpora.store import stored_files
-from dialect_hub.corpora.tables.arrow import from_arrow
+from dialect_hub.corpora.store import readable_rows
 from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.features.base import Feature, is_empty
 from dialect_hub.features.journal import Journal
@@ -25,19 +21,10 @@ class EarlierRun:
 
     def __init__(self, folder: Path, feature: Feature) -> None:
         self._folder, self._feature = folder, feature
-        unread = list(feature.fields)[1:]
-        parts = [pd.DataFrame()]
-        try:
-            files = stored_files(folder)
-        except DialectHubError:  # no run has finished here
-            files = {}
-        for split, path in files.items():
-            with contextlib.suppress(OSError, pa.ArrowException), pq.ParquetFile(path) as file:
-                names = [name for name in file.schema_arrow.names if name not in unread]
-                if {"audio", "audio_key", feature.name} <= set(names):
-                    parts.append(from_arrow(file.read(names)).assign(split=split))
-        self._clips = pieces = pd.concat(parts, ignore_index=True)
-        if len(pieces):
+        details = list(feature.fields)[1:]
+        pieces = readable_rows(folder, lambda name: name not in details)
+        self._clips = pd.DataFrame()
+        if {"audio", "audio_key", feature.name} <= set(pieces.columns):
             ids = pieces["id"].str.replace(r"#\d{4,}$", "", regex=True)
             duration_s = pieces.groupby([ids, "audio_key"])["duration_s"].transform("sum")
             was_cut = duration_s > pieces["duration_s"]
@@ -66,7 +53,7 @@ class EarlierRun:
         """
         if self._clips.empty:
             return rows
-        done = rows["audio_key"].isin(journal.complete["audio_key"])
+        done = journal.holds(rows)
         unread = self._clips[self._clips["audio"].isin(rows["audio"][~done])]
         unread = unread[~unread["audio"].isin(rows["audio"][done])]
         absent = self._without_renamed(self._absent(rows), rows[done], journal)
@@ -101,10 +88,11 @@ class EarlierRun:
         if absent.empty or new.empty:
             return absent
         firsts = journal.fetch(new.merge(journal.complete.query("piece == 0")))
-        return absent[~absent[name := self._feature.name].isin(firsts[name].to_pylist())]
+        name = self._feature.name
+        return absent[~absent[name].isin(firsts[name].to_pylist())]
 
     def _same_network(self) -> bool:
-        _, _, *compared = self._feature.provenance_cells().items()  # its digest and precision
+        compared = list(self._feature.provenance_cells().items())[2:]  # its digest and precision
         return all(self._clips.iloc[0].get(name) == value for name, value in compared)
 
     def _can_join(self, kept: pd.DataFrame, journal: Journal) -> bool:

@@ -73,7 +73,8 @@ class Frontend:
         """
         for column in self.given:
             require(corpus.rows, column, "This system")
-        tables, unused, provenances = dict[str, Corpus | None](), list(others), dict[str, Any]()
+        tables: dict[str, Corpus | None] = {}
+        unused = list(others)
         for name, feature in self.features.items():
             tables[name] = feature.find(corpus, unused)
             unused = [table for table in unused if table is not tables[name]]
@@ -83,23 +84,20 @@ class Frontend:
                 "Leave that data out, or transcribe it with one of the model's recognizers."
             )
         whole = bool(self.given) or corpus in tables.values()
-        own = corpus
-        for name, feature in sorted(self.features.items(), key=lambda item: bool(tables[item[0]])):
-            if (table := tables[name]) is None:
+        result, made = corpus, dict.fromkeys(self.features)
+        # Computing comes first, since it may cut the rows into those that the other tables hold.
+        for name, feature in self.features.items():
+            if tables[name] is None:
                 if "audio" not in corpus.rows:
-                    require(
-                        corpus.rows.drop(columns=name, errors="ignore"), name, "Without audio, this"
-                    )
-                corpus, whole, made = add_cached(corpus, feature, whole), True, feature.provenance
-            else:
-                corpus = corpus if table is own else corpus.join_on_id(table, feature.outputs)
-                made = (
-                    feature.provenance_of(table.rows)
-                    if isinstance(feature, NetworkFeature)
-                    else None
-                )
-            provenances |= {name: made} if made else {}
-        return corpus, {name: provenances[name] for name in self.features if name in provenances}
+                    require(corpus.rows, name, "Without audio, this")
+                result, made[name] = add_cached(result, feature, whole), feature.provenance
+                whole = True  # later features take the rows as they now are
+        for name, feature in self.features.items():
+            if table := tables[name]:
+                if table is not corpus:
+                    result = result.join_on_id(table, feature.outputs)
+                made[name] = feature.provenance_of(table.rows)
+        return result, {name: network for name, network in made.items() if network}
 
     def analyse(self, sources: Sequence[str | bytes]) -> Iterator[pd.DataFrame | AudioError]:
         """Each recording's pieces with their features, or its error. Nothing is stored."""
@@ -118,7 +116,7 @@ def drop_empty(corpus: Corpus, columns: Sequence[str]) -> Corpus:
     main = [name for name in dict.fromkeys(names) if name in corpus.rows]
     silent = np.any([is_empty(corpus.rows[name]) for name in main], axis=0)
     corpus = corpus.drop(silent, "no speech or an empty transcription")
-    for column in set(columns) - set(main):
+    for column in sorted(set(columns) - set(main)):
         missing = is_empty(corpus.rows.reindex(columns=[column])[column])
         if missing.mean() > _MAX_MISSING_SHARE:
             raise DialectHubError(

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from dialect_hub.corpora.store import ROW_GROUP_SIZE
+from dialect_hub.corpora.store import CHUNK_SIZE, ROW_GROUP_SIZE
 from dialect_hub.features.base import Feature
 from dialect_hub.features.clips import PieceInfo
 from dialect_hub.storage.files import replace_atomically
@@ -41,10 +41,8 @@ class JournalWriter:
 
     def add(self, info: PieceInfo, values: Mapping[str, Any]) -> None:
         self._entries.append({**info._asdict(), **values})
-        if (
-            len(self._entries) >= ROW_GROUP_SIZE
-            or time.monotonic() - self._saved_at > _SAVE_EVERY_S
-        ):
+        overdue = time.monotonic() - self._saved_at > _SAVE_EVERY_S
+        if overdue or len(self._entries) >= ROW_GROUP_SIZE:
             self.close()
 
     def close(self) -> None:
@@ -73,10 +71,12 @@ class Journal:
         count = index.groupby("audio_key")["piece"].transform("size")
         whole = index["audio_key"][index["last"] & (index["piece"] + 1 == count)]
         complete = index["audio_key"].isin(whole)
-        self.complete: pd.DataFrame = index[complete]
-        self.partial = set(
-            zip(index["audio_key"][~complete], index["piece"][~complete], strict=True)
-        )
+        self.complete, rest = index[complete], index[~complete]
+        self.partial = set(zip(rest["audio_key"], rest["piece"], strict=True))
+
+    def holds(self, rows: pd.DataFrame) -> "pd.Series[bool]":
+        """Which rows' clips are complete."""
+        return rows["audio_key"].isin(self.complete["audio_key"])
 
     def fetch(self, pieces: pd.DataFrame) -> pa.Table:
         """The stored rows for some rows of the index, in their order."""
@@ -91,8 +91,8 @@ class Journal:
 
     def fetch_chunks(self, pieces: pd.DataFrame) -> Iterator[pa.Table]:
         """The same, a few thousand rows at a time."""
-        step = 2 * ROW_GROUP_SIZE
-        return (self.fetch(pieces[start : start + step]) for start in range(0, len(pieces), step))
+        for start in range(0, len(pieces), CHUNK_SIZE):
+            yield self.fetch(pieces[start : start + CHUNK_SIZE])
 
     def _index(self, path: Path) -> list[pa.Table]:
         """One table for each row group. A file that cannot be read is work still to do."""

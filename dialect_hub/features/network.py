@@ -79,7 +79,8 @@ class NetworkFeature(Feature):
     def find(self, corpus: Corpus, others: Sequence[Corpus]) -> Corpus | None:
         """A table by the wanted network, or else the first whose network cannot be compared."""
         chosen = self._network is not None and self._trained is None and self._default is not None
-        wanted, first = self.provenance if chosen else self._trained, self.column == self.name
+        wanted = self.provenance if chosen else self._trained
+        first = self.column == self.name
         tables = [one for one in ([corpus] if first else others) if self.name in one.rows]
         made = [(table, self.provenance_of(table.rows)) for table in tables]
         for table, theirs in made:
@@ -111,17 +112,15 @@ class NetworkFeature(Feature):
             return self.network_type(name, precision=self._precision, device=self._device)
         if given is None and trained.recognizer not in PACKAGED:
             require_safe(trained.recognizer, trained.recognizer_revision)
-        precision = trained.precision
-        on_cpu = (precision, self._device) == ("int8", "auto") or choose_device(
-            self._device
-        ) == "cpu"
+        precision, device = trained.precision, self._device
+        if (precision, device) == ("int8", "auto") or choose_device(device) == "cpu":
+            device = "cpu"
+        possible = precision == "float32" or (precision == "int8") == (device == "cpu")
         network = self.network_type(
             given or trained.recognizer,
             revision=None if given else trained.recognizer_revision,
-            precision=precision
-            if precision == "float32" or (precision == "int8") == on_cpu
-            else "auto",
-            device="cpu" if on_cpu else self._device,
+            precision=precision if possible else "auto",
+            device=device,
         )
         if network.checkpoint.digest != trained.recognizer_digest:
             raise DialectHubError(

@@ -21,7 +21,7 @@ from dialect_hub.corpora.store import dataset_output, in_chunks, write_dataset
 from dialect_hub.corpora.tables.arrow import from_arrow, memory_map
 from dialect_hub.errors import DialectHubError
 from dialect_hub.features import clips
-from dialect_hub.features.base import FEATURES, Feature
+from dialect_hub.features.base import Feature, feature_type
 from dialect_hub.features.earlier import EarlierRun
 from dialect_hub.features.journal import Journal, JournalWriter
 from dialect_hub.features.processes import ProcessGroup
@@ -48,13 +48,11 @@ def write_features(rows: pd.DataFrame, out: Path, feature: Feature) -> None:
         EarlierRun(out, feature).check(rows)
 
     def finish() -> None:
-        journal = run.journal()
-        kept = (
-            run.rows
-            if run.unread(run.rows, journal).all()
-            else EarlierRun(out, feature).keep(run.rows, journal)
-        )
-        skipped, (table, index) = run.skipped(kept, journal), _piece_rows(kept, journal, feature)
+        kept, journal = run.rows, run.journal()
+        if journal.holds(kept).any():
+            kept = EarlierRun(out, feature).keep(kept, journal)
+        skipped = run.report_skipped(kept, journal)
+        table, index = _piece_rows(kept, journal, feature)
         chunks = map(_side_by_side, in_chunks(table), journal.fetch_chunks(index))
         write_dataset(output, chunks, {"provenance": feature.provenance}, skipped)
         log.info("Wrote %s rows to %s.", f"{len(index):,}", out)
@@ -75,10 +73,14 @@ def add_cached(corpus: Corpus, feature: Feature, whole: bool) -> Corpus:
     require_audio(corpus.rows)
     folder = cache_folder(f"features/{xxhash.xxh3_64_hexdigest(feature.cache_key.encode())}")
     run = _Run(corpus.rows, feature, folder, whole=whole)
-    run.skipped(run.rows, journal := run.journal())
-    corpus = corpus.drop(unread := run.unread(run.rows, journal), "unreadable audio")
-    rows, index = _piece_rows(run.rows[~unread], journal, feature)
-    names = feature.outputs if whole else {name: name for name in journal.schema.names}
+    journal = run.journal()
+    run.report_skipped(run.rows, journal)
+    readable = journal.holds(run.rows)
+    corpus = corpus.drop(~readable, "unreadable audio")
+    rows, index = _piece_rows(run.rows[readable], journal, feature)
+    names = feature.outputs
+    if not whole:  # each piece brings its own times
+        names |= {name: name for name in journal.schema.names if name not in feature.fields}
     heavy = [name for name in names if journal.schema.field(name).type == pa.binary()]
     light = (chunk.drop_columns(heavy) for chunk in journal.fetch_chunks(index))
     found = from_arrow(pa.concat_tables(light))
@@ -115,23 +117,15 @@ class _Run:
         """What is on the disk now."""
         return Journal(self._folder, self._feature, self._finished)
 
-    def unread(self, rows: pd.DataFrame, journal: Journal) -> "pd.Series[bool]":
-        """Which rows have no result."""
-        return ~rows["audio_key"].isin(journal.complete["audio_key"])
-
-    def skipped(self, rows: pd.DataFrame, journal: Journal) -> list[dict[str, Any]]:
+    def report_skipped(self, rows: pd.DataFrame, journal: Journal) -> list[dict[str, Any]]:
         """List and report the rows whose audio could not be read."""
-        failed = rows.loc[self.unread(rows, journal), ["id", "audio", "audio_key"]]
+        failed = rows.loc[~journal.holds(rows), ["id", "audio", "audio_key"]]
         if lost := set(failed["audio_key"]) - set(self._reasons):
             raise DialectHubError(
                 f"The work on {len(lost)} clips went missing. Run the same command again."
             )
         skipped = [
-            {
-                "id": id_,
-                "file": path if isinstance(path, str) else None,
-                "reason": self._reasons[key],
-            }
+            {"id": id_, "file": None if pd.isna(path) else path, "reason": self._reasons[key]}
             for id_, path, key in failed.itertuples(index=False)
         ]
         for entry in skipped[:_FAILURES_SHOWN]:
@@ -155,7 +149,8 @@ class _Run:
     ) -> dict[str, str]:
         """Put this process's files into the journal. Returns the reason for each failed clip."""
         feature, reasons = self._feature, {}
-        workers = min(available_cores() - 1, _MAX_DECODERS, len(files)) * (feature.device == "cuda")
+        spare_cores = available_cores() - 1 if feature.device == "cuda" else 0
+        workers = min(spare_cores, _MAX_DECODERS, len(files))
 
         def pieces() -> Iterator[tuple[clips.PieceInfo, Samples]]:
             progress.reset()  # the network is loaded by now, and should not count in the estimate
@@ -200,7 +195,7 @@ def _piece_rows(
     index = rows[["audio_key"]].reset_index().merge(journal.complete)
     index = index.sort_values(["index", "piece"]).reset_index(drop=True)
     was_cut = (index["piece"] > 0) | ~index["last"]
-    replaced = [*journal.schema.names, *(FEATURES if was_cut.any() else ())]
+    replaced = [*journal.schema.names, *filter(feature_type, rows.columns if was_cut.any() else ())]
     rest = rows.drop(columns=["id", "recording_id", *replaced], errors="ignore")
     table = pd.concat([rows["id"], clips.recording_ids(rows).rename("recording_id"), rest], axis=1)
     table = table.take(np.asarray(index["index"])).reset_index(drop=True)

@@ -49,11 +49,9 @@ def analyse_recordings(
     """Yield each recording's rows, or its error, in order. All share one stream of pieces."""
     waiting = deque(map(str, range(len(sources))))
     files = [[Clip(one, None, Span(), key, 0)] for one, key in zip(sources, waiting, strict=True)]
-    rows, sizes, errors = (
-        defaultdict[str, dict[int, Any]](dict),
-        dict[str, int](),
-        dict[str, AudioError](),
-    )
+    rows: dict[str, dict[int, Any]] = defaultdict(dict)
+    sizes: dict[str, int] = {}
+    errors: dict[str, AudioError] = {}
 
     def pieces() -> Iterator[tuple[PieceInfo, Samples]]:
         for item in decode_files(files):

@@ -35,9 +35,8 @@ def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
         log.info("Passing over files that are not audio: %s.", quoted(others, 3))
     rows = _describe(clips)
     if "split" in rows:
-        rows = options.drop_log.drop(
-            rows, rows["split"].isna(), "outside the train, dev and test folders"
-        )
+        outside = rows["split"].isna()
+        rows = options.drop_log.drop(rows, outside, "outside the train, dev and test folders")
     if "dialect" in rows:
         _check_dialects(rows, folder)
     if "speaker_id" in rows:

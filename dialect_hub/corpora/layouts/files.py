@@ -8,7 +8,7 @@ import pandas as pd
 
 from dialect_hub.corpora.columns import known_keys
 from dialect_hub.corpora.paths import exists, locate, spread_sample
-from dialect_hub.corpora.schema import ReadOptions, standardize
+from dialect_hub.corpora.schema import ReadOptions, split_name, standardize
 from dialect_hub.corpora.tables import read_table
 from dialect_hub.errors import DialectHubError, quoted
 
@@ -42,6 +42,12 @@ def table_rows(path: Path, options: ReadOptions, roots: Sequence[Path] = ()) -> 
     if "audio" in rows and not exists(spread_sample(rows["audio"])).any():
         rows["audio"] = _in_subfolder(rows["audio"], path.parent)
     return rows
+
+
+def split_table_rows(path: Path, options: ReadOptions, roots: Sequence[Path]) -> pd.DataFrame:
+    """The same for a table whose name may begin with its split, such as ``train_all.tsv``."""
+    rows, split = table_rows(path, options, roots), split_name(path.stem.partition("_")[0])
+    return rows.assign(split=split) if split else rows
 
 
 def _in_subfolder(paths: "pd.Series[str]", folder: Path) -> "pd.Series[str]":

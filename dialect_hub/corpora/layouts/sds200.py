@@ -4,19 +4,15 @@ from pathlib import Path
 
 import pandas as pd
 
-from dialect_hub.corpora.layouts.files import require_files, table_rows
-from dialect_hub.corpora.schema import ReadOptions, split_name
+from dialect_hub.corpora.layouts.files import require_files, split_table_rows
+from dialect_hub.corpora.schema import ReadOptions
 
 NAME = "SDS-200"
 CREDIT = NAME
 
 
 def matches(folder: Path) -> bool:
-    patterns = (
-        "export_20*_clips*",
-        "export_20[0-9][0-9][0-9][0-9][0-9][0-9].tsv",
-        "splits/train_clean.tsv",
-    )
+    patterns = ("export_20*_clips*", f"export_20{'[0-9]' * 6}.tsv", "splits/train_clean.tsv")
     return any(any(folder.glob(pattern)) for pattern in patterns)
 
 
@@ -29,13 +25,10 @@ def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
 
 
 def read_table(folder: Path, path: Path, options: ReadOptions) -> pd.DataFrame:
-    rows = table_rows(path, options, [*sorted(folder.glob("export_*_clips*/")), folder])
-    if split := split_name(path.stem.partition("_")[0]):
-        rows["split"] = split
+    rows = split_table_rows(path, options, [*sorted(folder.glob("export_*_clips*/")), folder])
     if "age" in rows:
         rows["age"] = rows["age"].replace("fourties", "forties")
     if "clip_is_valid" in rows:  # empty means too few votes, and such a clip stays
-        rows = options.drop_log.drop(
-            rows, rows["clip_is_valid"].str.lower() == "false", "clip voted invalid"
-        )
+        invalid = rows["clip_is_valid"].str.lower() == "false"
+        rows = options.drop_log.drop(rows, invalid, "clip voted invalid")
     return rows

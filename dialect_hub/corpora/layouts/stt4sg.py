@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from dialect_hub.corpora.layouts.files import require_files, table_rows
-from dialect_hub.corpora.schema import ReadOptions, split_name
+from dialect_hub.corpora.layouts.files import require_files, split_table_rows
+from dialect_hub.corpora.schema import ReadOptions
 
 NAME = "STT4SG-350"
 CREDIT = "STT4SG-350 (ZHAW, FHNW and the University of Zurich)"
@@ -23,6 +23,4 @@ def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
 
 
 def read_table(folder: Path, path: Path, options: ReadOptions) -> pd.DataFrame:
-    rows = table_rows(path, options, [*sorted(folder.glob("clips__t*/")), folder])
-    split = split_name(path.stem.partition("_")[0])
-    return rows.assign(split=split) if split else rows
+    return split_table_rows(path, options, [*sorted(folder.glob("clips__t*/")), folder])

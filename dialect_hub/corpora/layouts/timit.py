@@ -15,9 +15,8 @@ _CLIP = re.compile(r"(train|test)/(dr[1-8])/(\w+)/(\w+)\.wav")
 
 
 def matches(folder: Path) -> bool:
-    return any(
-        path.parent.name.lower() in ("train", "test") for path in folder.glob("*/[dD][rR][1-8]/")
-    )
+    regions = folder.glob("*/[dD][rR][1-8]/")
+    return any(path.parent.name.lower() in ("train", "test") for path in regions)
 
 
 def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
@@ -28,7 +27,6 @@ def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
         clips, columns=["audio", "split", "dialect", "speaker_id", "sentence_id"], dtype="str"
     )
     rows["sex"] = rows["speaker_id"].str[0].map({"f": "female", "m": "male"})
-    rows = options.drop_log.drop(
-        rows, rows["dialect"] == "dr8", "dr8 is people who moved around, not a region"
-    )
+    moved = rows["dialect"] == "dr8"
+    rows = options.drop_log.drop(rows, moved, "dr8 is people who moved around, not a region")
     return standardize(rows, str(folder), [folder], options.columns)

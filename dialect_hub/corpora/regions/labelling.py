@@ -40,12 +40,11 @@ def label_by_postal_code(
 ) -> tuple[pd.DataFrame, Rescue | None]:
     """Label rows that lack a dialect, and drop those that cannot be. Sets ``label_source``.
 
-    Codes are learned from ``teacher``, or else from the labelled rows. ``method`` names a rescue
+    Codes are learned from ``reference``, or else from the labelled rows. ``method`` names a rescue
     for unknown codes, and ``places`` is a GeoNames table.
     """
     rows = _with_columns(rows)
     unlabelled = rows["dialect"].isna()
-    rows["label_source"] = rows["label_source"].fillna("given").where(~unlabelled)
     source = "postal_code" if reference is None else "regions_table"
     reference = rows if reference is None else _with_columns(reference)
     pairs = reference[["postal_code", "dialect"]].dropna().drop_duplicates()
@@ -70,9 +69,8 @@ def label_by_postal_code(
         else:
             guesses, hidden = rescue.by_canton(known, wanted, _cantons([rows, reference], places))
         count = _fill(rows, rows["postal_code"].map(guesses), method)
-        report = Rescue(
-            method, count, sum(known[code] == hidden[code] for code in hidden), len(hidden)
-        )
+        right = sum(known[code] == hidden[code] for code in hidden)
+        report = Rescue(method, count, right, len(hidden))
         log.info("%s", report)
     return drop_log.drop(rows, rows["dialect"].isna(), "postal code unknown"), report
 
@@ -80,18 +78,18 @@ def label_by_postal_code(
 def label_by_canton(rows: pd.DataFrame, drop_log: DropLog) -> pd.DataFrame:
     """Label rows that lack a dialect from the fixed table of cantons."""
     rows = _with_columns(rows)
-    rows["label_source"] = rows["label_source"].fillna("given").where(rows["dialect"].notna())
     _fill(rows, rows["canton"].map(rescue.REGION_OF_CANTON), "canton")
     return drop_log.drop(rows, rows["dialect"].isna(), "canton missing or in no region")
 
 
 def _with_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    absent = [
-        name for name in ("dialect", "postal_code", "canton", "label_source") if name not in rows
-    ]
-    rows = rows.assign(**{name: pd.Series(index=rows.index, dtype="str") for name in absent})
+    for name in ("dialect", "postal_code", "canton", "label_source"):
+        if name not in rows:
+            rows = rows.assign(**{name: pd.Series(index=rows.index, dtype="str")})
     return rows.assign(
-        postal_code=clean_codes(rows["postal_code"]), canton=rows["canton"].str.upper()
+        postal_code=clean_codes(rows["postal_code"]),
+        canton=rows["canton"].str.upper(),
+        label_source=rows["label_source"].fillna("given").where(rows["dialect"].notna()),
     )
 
 
@@ -104,9 +102,7 @@ def _fill(rows: pd.DataFrame, regions: "pd.Series[str]", source: str) -> int:
 
 def _cantons(tables: list[pd.DataFrame], places: pd.DataFrame | None) -> dict[str, str]:
     """Each code's canton: what its speakers agree on, or else what GeoNames says."""
-    pairs = pd.concat(
-        table[["postal_code", "canton"]].dropna().drop_duplicates() for table in tables
-    )
+    pairs = pd.concat(table[["postal_code", "canton"]] for table in tables).dropna()
     pairs = pairs.drop_duplicates().drop_duplicates("postal_code", keep=False)
     listed = {} if places is None else places["canton"].dropna().to_dict()
     return {**listed, **dict(zip(pairs["postal_code"], pairs["canton"], strict=True))}

@@ -54,28 +54,19 @@ def by_nearest(known: Regions, wanted: list[str], places: pd.DataFrame) -> tuple
     """A vote of the three nearest labelled codes within 30 km, weighted by closeness."""
     places = places.dropna(subset=["latitude", "longitude"])
     latitude, longitude = np.radians(places[["latitude", "longitude"]].to_numpy(float)).T
-    sphere = [
-        np.cos(latitude) * np.cos(longitude),
-        np.cos(latitude) * np.sin(longitude),
-        np.sin(latitude),
-    ]
+    radius = np.cos(latitude)
+    sphere = [radius * np.cos(longitude), radius * np.sin(longitude), np.sin(latitude)]
     points = dict(zip(places.index, _EARTH_RADIUS_KM * np.transpose(sphere), strict=True))
     anchors = [code for code in known if code in points]
     tree = KDTree(np.reshape([points[code] for code in anchors], (-1, 3)))
     guesses = {}
     for code in [code for code in wanted if code in points] + anchors:
-        found = zip(
-            *tree.query(points[code], _NEIGHBOURS + 1, distance_upper_bound=_FARTHEST_KM),
-            strict=True,
-        )
-        near = [
-            (km, anchors[index])
-            for km, index in found
-            if np.isfinite(km) and anchors[index] != code
-        ]
+        kms, indices = tree.query(points[code], _NEIGHBOURS + 1, distance_upper_bound=_FARTHEST_KM)
+        found = [(km, anchors[i]) for km, i in zip(kms, indices, strict=True) if np.isfinite(km)]
+        others = [(km, known[neighbour]) for km, neighbour in found if neighbour != code]
         votes: dict[str, float] = {}
-        for km, neighbour in near[:_NEIGHBOURS]:
-            votes[known[neighbour]] = votes.get(known[neighbour], 0) + 1 / (km + 1)
+        for km, region in others[:_NEIGHBOURS]:
+            votes[region] = votes.get(region, 0) + 1 / (km + 1)
         if votes:
             guesses[code] = max(votes, key=votes.__getitem__)
     return _divide(guesses, known)

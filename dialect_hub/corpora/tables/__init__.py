@@ -34,9 +34,9 @@ def read_table(path: Path, known: frozenset[str]) -> pd.DataFrame:
         return read_parquet(path)
     if suffix in (".jsonl", ".ndjson"):
         return read_json_lines(path)
-    return (
-        read_delimited(path, known) if suffix in DELIMITED_SUFFIXES else read_workbook(path, known)
-    )
+    if suffix in WORKBOOK_SUFFIXES:
+        return read_workbook(path, known)
+    return read_delimited(path, known)
 
 
 def leading_cells(path: Path) -> list[str]:

@@ -61,10 +61,7 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
                 names = pa.array(feature.names).take(numbers)
                 table = table.set_column(table.column_names.index(name), name, names)
     for index, field in enumerate(table.schema):
-        if pa.types.is_struct(field.type) and {part.name for part in field.type} == {
-            "bytes",
-            "path",
-        }:
+        if pa.types.is_struct(field.type) and set(field.type.names) == {"bytes", "path"}:
             table = table.set_column(index, field.name, _audio_paths(table[index]))
     table.validate(full=True)  # Arrow takes a file's text on trust
     frame: pd.DataFrame = table.replace_schema_metadata().to_pandas(types_mapper=_pandas_type)
@@ -85,9 +82,8 @@ def _audio_paths(audio: pa.ChunkedArray) -> pa.ChunkedArray:
     for scalar in audio:
         clip = scalar.as_py() or {"bytes": None, "path": None}
         if clip["bytes"] is not None:
-            name = (
-                xxhash.xxh3_128_hexdigest(clip["bytes"]) + PurePath(clip["path"] or "").suffix[:6]
-            )
+            suffix = PurePath(clip["path"] or "").suffix[:6]
+            name = xxhash.xxh3_128_hexdigest(clip["bytes"]) + suffix
             file = folder / name[:2] / name
             if not file.exists() or file.stat().st_size != len(clip["bytes"]):
                 file.parent.mkdir(exist_ok=True)

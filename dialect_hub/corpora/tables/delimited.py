@@ -10,12 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from dialect_hub.corpora.tables.cells import (
-    HEADER_WITHIN_ROWS,
-    header_score,
-    no_header,
-    tidy,
-)
+from dialect_hub.corpora.tables.cells import HEADER_WITHIN_ROWS, header_score, no_header, tidy
 from dialect_hub.errors import DialectHubError
 from dialect_hub.storage.files import read_lines
 
@@ -69,16 +64,13 @@ def _records(
     while index < len(lines):
         line, used = lines[index], 1
         if line and ('"' in line or line.count(separator) != width - 1):
-            cells, used = (
-                _cells(lines, index, separator, width, path)
-                if quoting
-                else (line.split(separator), 1)
-            )
+            cells = line.split(separator)
+            if quoting:
+                cells, used = _cells(lines, index, separator, width, path)
             if any(cell.strip() for cell in cells[width:]):
                 raise DialectHubError(
                     f"Row {index + 1} of {path} has {len(cells)} cells, but the header has "
-                    f"{width}. "
-                    f"Put double quotes around any cell that contains {separator!r}."
+                    f"{width}. Put double quotes around any cell that contains {separator!r}."
                 )
             cells = [*cells, *[""] * width][:width]
             line = separator.join('"' + cell.replace('"', '""') + '"' for cell in cells)
@@ -115,15 +107,9 @@ def _cells(
 
 def _parse(lines: list[str], separator: str) -> list[str] | None:
     """The cells of exactly one well-formed CSV record, or None."""
+    ended = [line + "\n" for line in lines]
     try:
-        records = list(
-            csv.reader(
-                [line + "\n" for line in lines],
-                delimiter=separator,
-                strict=True,
-                skipinitialspace=True,
-            )
-        )
+        records = list(csv.reader(ended, delimiter=separator, strict=True, skipinitialspace=True))
     except csv.Error:
         return None
     return records[0] if len(records) == 1 else None
