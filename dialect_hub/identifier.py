@@ -79,14 +79,12 @@ class DialectIdentifier:
     def _restore(cls, config: Config, values: Any) -> Self:
         if (fingerprints := values.pop("fingerprints", None)) is not None:
             check_array(fingerprints, "fingerprints", None, kinds="u")
-        provenances = {
-            made.pop("column", phones_column(position)): Provenance(
-                **made
-            )  # format 1 has no column
-            for position, made in enumerate(config["recognizers"])
-        }
-        texts = [cell or "" for made in provenances.values() for cell in dataclasses.astuple(made)]
-        check_value(all(isinstance(text, str) for text in texts), "config.json's recognizer")
+        provenances = {}
+        for position, fields in enumerate(config["recognizers"]):
+            column = fields.pop("column", phones_column(position))  # format 1 names no column
+            are_texts = all(isinstance(value or "", str) for value in fields.values())
+            check_value(are_texts, "config.json's recognizer")
+            provenances[column] = Provenance(**fields)
         model = cls(
             unpack(values, config["format_version"]),
             provenances,
@@ -116,8 +114,8 @@ class DialectIdentifier:
             "members": [str(member) for member in getattr(self.system, "members_", [])],
             "rows_by_dialect": self.rows_by_dialect,
             "recognizers": [
-                {"column": column, **dataclasses.asdict(made)}
-                for column, made in self.provenances.items()
+                {"column": column, **dataclasses.asdict(provenance)}
+                for column, provenance in self.provenances.items()
             ],
             "speakers": {"salt": seen.salt, "hashes": seen.hashes, "complete": seen.complete},
             "training": self.training,
@@ -208,12 +206,8 @@ class DialectIdentifier:
                 "For transcriptions, train on data made with `transcribe --no-states`."
             )
         lines = utterances.splitlines() if isinstance(utterances, str) else list(utterances)
-        return decide(
-            self.system,
-            pd.DataFrame({self.system.columns_[0]: lines or [""]}, dtype="str"),
-            unsure_below,
-            explain,
-        )
+        rows = pd.DataFrame({self.system.columns_[0]: lines or [""]}, dtype="str")
+        return decide(self.system, rows, unsure_below, explain)
 
     def verify(self, audio: Audio, claim: str) -> Verification:
         """Score the claim that a recording is in a dialect."""
@@ -228,6 +222,5 @@ class DialectIdentifier:
         raise DialectHubError(f"The model knows {quoted(self.dialects, 30)}, not '{name}'.")
 
     def _analyse_each(self, files: Iterable[Audio]) -> Iterator[pd.DataFrame | AudioError]:
-        return self.frontend.analyse(
-            [one if isinstance(one, bytes) else os.fspath(one) for one in files]
-        )
+        sources = [one if isinstance(one, bytes) else os.fspath(one) for one in files]
+        return self.frontend.analyse(sources)

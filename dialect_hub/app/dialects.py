@@ -107,13 +107,12 @@ def _add_text(identifier: DialectIdentifier, shown: list[Any]) -> None:
             page.check_length(text := text or "")
             answer = identifier.identify_transcription(text, explain=True)
         lines, steps = [line for line in text.splitlines() if line.strip()], []
-        for count in _spread(len(lines)):
+        for count in _evenly_spaced(len(lines)):
             with contextlib.suppress(DialectHubError):  # the first lines alone may be unreadable
-                if (so_far := identifier.identify_transcription(lines[: count + 1])).dialect:
-                    best = so_far.dialect, so_far.probabilities[so_far.dialect]
-                    steps.append(
-                        {"until": f"line {count + 1}", "dialect": best[0], "probability": best[1]}
-                    )
+                so_far = identifier.identify_transcription(lines[: count + 1])
+                if dialect := so_far.dialect:
+                    step = {"dialect": dialect, "probability": so_far.probabilities[dialect]}
+                    steps.append(step | {"until": f"line {count + 1}"})
         return _show(answer, steps)
 
     unit = "phones between spaces" if identifier.system.columns_ == ["phones"] else "text"
@@ -130,13 +129,13 @@ def _show(answer: Identification, steps: list[dict[str, Any]]) -> Shown:
     details = page.render(
         "answer.html",
         answer=answer,
-        steps=[steps[number] for number in _spread(len(steps))],
+        steps=[steps[number] for number in _evenly_spaced(len(steps))],
         parts=[part | {"strength": np.clip(part["support"] / strong, -1, 1)} for part in parts],
     )
     return answer.probabilities or None, details
 
 
-def _spread(count: int) -> list[int]:
+def _evenly_spaced(count: int) -> list[int]:
     """A few of the numbers below ``count``, evenly spaced and with the last."""
     return np.linspace(count - 1, 0, min(count, _MAX_STEPS)).round().astype(int)[::-1].tolist()
 

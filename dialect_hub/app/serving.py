@@ -49,12 +49,11 @@ def serve(
     model = load_any_model(model, revision, recognizer=recognizer, device=device)
     from dialect_hub.app import dialects, page, stress  # Gradio takes seconds to import
 
-    built = (
-        stress.stress_page(model)
-        if isinstance(model, StressMarker)
-        else dialects.dialect_page(model)
-    )
-    app = page.launch(*built, host, port)
+    if isinstance(model, StressMarker):
+        blocks, uploads = stress.stress_page(model)
+    else:
+        blocks, uploads = dialects.dialect_page(model)
+    app = page.launch(blocks, uploads, host, port)
     print(app.url, flush=True)
     if block:
         log.info("Open that address in a browser. Ctrl+C stops the demo.")
@@ -91,7 +90,7 @@ def space(
         )
     with tempfile.TemporaryDirectory(prefix="dialect-hub-") as scratch:
         kind, _ = save_public_copy(loaded, folder := Path(scratch), recognizer, include)
-        recognizers = [made["recognizer"] for made in read_config(folder).get("recognizers", [])]
+        recognizers = [one["recognizer"] for one in read_config(folder).get("recognizers", [])]
         if any(map(is_local, recognizers)):
             raise DialectHubError(
                 "The model's recognizer is a folder, which a Space does not have. "
@@ -99,7 +98,7 @@ def space(
             )
         repository = push and Repository(push, "space", MARK, public=public, dry_run=dry_run)
         if repository:
-            _keep_private(repository, model, recognizers)
+            _refuse_exposing_private(repository, model, recognizers)
         title = "Word stress" if isinstance(loaded, StressMarker) else "Dialect identifier"
         files = space_files(model_files(kind, folder, "./model"), title, recognizers)
         if out is not None and not dry_run:
@@ -108,7 +107,7 @@ def space(
         return repository.commit(files, REPLACED, "Push the demo") if repository else None
 
 
-def _keep_private(repository: Repository, model: Any, recognizers: list[str]) -> None:
+def _refuse_exposing_private(repository: Repository, model: Any, recognizers: list[str]) -> None:
     """A public Space would hand out a private model, and need a token for a private recognizer."""
     names = [name for name in recognizers if name not in SHORT_NAMES.values()]
     if not repository.private and isinstance(model, str | Path) and not Path(model).is_dir():

@@ -30,24 +30,19 @@ def print_identifications(
 ) -> bool:
     """Print a line for each file. Returns whether all of them could be read."""
     readable = True
-    for file, answer, read in _answers(identifier, paths, unsure_below, explain):
-        readable &= read
+    for file, answer in _answers(identifier, paths, unsure_below=unsure_below, explain=explain):
+        readable &= _was_read(answer)
         fields = {"file": str(file), **dataclasses.asdict(answer)}
-        steps = answer.running if running else []
-        if not running:
+        lines = [f"{file}: {_describe(answer)}"]
+        if running:
+            lines += map(_describe_step, answer.running)
+        else:
             del fields["running"]
-        lines = [
-            f"{step['until_s']:9.1f} s  {step['dialect']} {step['probability']:.0%}"
-            for step in steps
-        ]
         if not explain:
             del fields["explanation"]
         elif answer.explanation:
             lines += map(_describe_stretch, answer.explanation.stretches)
-        print(
-            json.dumps(fields) if as_json else "\n".join([f"{file}: {_describe(answer)}", *lines]),
-            flush=True,
-        )
+        print(json.dumps(fields) if as_json else "\n".join(lines), flush=True)
     return readable
 
 
@@ -56,19 +51,16 @@ def print_verifications(
 ) -> bool:
     """Print a line for each file. Returns whether all of them could be read."""
     readable, claim = True, identifier.dialect_named(claim)
-    for file, answer, read in _answers(identifier, paths, 0, False):
-        readable &= read
+    for file, answer in _answers(identifier, paths):
+        readable &= _was_read(answer)
         found = answer.verify(claim)
-        verdict = f"no answer ({found.reason})"
-        if found.score is not None:
-            verdict = (
-                f"{claim} {'accepted' if found.accepted else 'rejected'} (score {found.score:+.2f})"
-            )
-        line = (
-            json.dumps({"file": str(file), **dataclasses.asdict(found)})
-            if as_json
-            else f"{file}: {verdict}"
-        )
+        if as_json:
+            line = json.dumps({"file": str(file), **dataclasses.asdict(found)})
+        elif found.score is None:
+            line = f"{file}: no answer ({found.reason})"
+        else:
+            verdict = "accepted" if found.accepted else "rejected"
+            line = f"{file}: {claim} {verdict} (score {found.score:+.2f})"
         print(line, flush=True)
     return readable
 
@@ -92,31 +84,32 @@ def _expand(paths: Sequence[Path]) -> Iterator[Path]:
 
 
 def _answers(
-    identifier: DialectIdentifier, paths: Sequence[Path], unsure_below: float, explain: bool
-) -> Iterator[tuple[Path, Identification, bool]]:
-    """Each file, its answer, and whether it could be read."""
-
+    identifier: DialectIdentifier, paths: Sequence[Path], **options: Any
+) -> Iterator[tuple[Path, Identification]]:
     def from_text(file: Path) -> Identification | Exception:
         try:
             lines = read_lines(file)
         except (OSError, DialectHubError) as error:
             return error
-        return identifier.identify_transcription(lines, unsure_below=unsure_below, explain=explain)
+        return identifier.identify_transcription(lines, **options)
 
     for is_text, run in itertools.groupby(
         list(_expand(paths)), lambda file: file.suffix.lower() == ".txt"
     ):
         files = list(run)
-        answers = (
-            map(from_text, files)
-            if is_text
-            else identifier.identify_each(files, unsure_below=unsure_below, explain=explain)
-        )
+        answers = map(from_text, files) if is_text else identifier.identify_each(files, **options)
         for file, answer in zip(files, answers, strict=True):
             if isinstance(answer, Exception):
-                yield file, Identification(None, reason=f"unreadable: {answer}"), False
-            else:
-                yield file, answer, not (answer.reason or "").startswith("unreadable")
+                answer = Identification(None, reason=f"unreadable: {answer}")
+            yield file, answer
+
+
+def _was_read(answer: Identification) -> bool:
+    return not (answer.reason or "").startswith("unreadable")
+
+
+def _describe_step(step: dict[str, Any]) -> str:
+    return f"{step['until_s']:9.1f} s  {step['dialect']} {step['probability']:.0%}"
 
 
 def _describe_stretch(stretch: dict[str, Any]) -> str:

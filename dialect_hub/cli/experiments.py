@@ -40,7 +40,7 @@ def parse_space(given: list[str] | None, system: str) -> Space:
     return space
 
 
-def sort_sources(
+def classify_sources(
     sources: Sequence[str], model: str | None
 ) -> tuple[list[str], str | None, str | None]:
     """Tell the data, the model and the sweep apart."""

@@ -1,102 +1,26 @@
-"""Options that several commands share, and parsing their values."""
+"""Parameters that several commands share, and parsing their values."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
+from dialect_hub.cli.declaring import REQUIRED, argument, flag, option
 from dialect_hub.errors import DialectHubError
-
-DataArgument = Annotated[
-    str,
-    typer.Argument(metavar="DATA", help="A dataset folder, a corpus folder, a table or a Hub id."),
-]
-ModelArgument = Annotated[str, typer.Argument(metavar="MODEL", help="A model folder or a Hub id.")]
-Revision = Annotated[
-    str | None, typer.Option(metavar="REV", help="A Hub model's branch, tag or commit.")
-]
-Columns = Annotated[
-    list[str] | None,
-    typer.Option("--column", metavar="OURS=YOURS", help="Map a column, as in dialect=Region."),
-]
-Where = Annotated[
-    list[str] | None,
-    typer.Option(metavar="CONDITION", help="Keep only some rows, as in fold=0 or 'fold!=0'."),
-]
-Split = Annotated[str | None, typer.Option(metavar="NAME", help="Another split to use, or all.")]
-AudioRoots = Annotated[
-    list[Path] | None,
-    typer.Option("--audio-root", metavar="DIR", help="Where the audio is, if it has moved."),
-]
-Precision = Annotated[
-    str, typer.Option(metavar="NAME", help="auto, float32, int8 (CPU), float16 (GPU) or bfloat16.")
-]
-Device = Annotated[str, typer.Option(metavar="NAME", help="auto, cpu or cuda.")]
-OwnRecognizer = Annotated[
-    str | None,
-    typer.Option(
-        "--recognizer", metavar="NAME", help="Where the model's recognizer is, if it has moved."
-    ),
-]
-Files = Annotated[
-    list[Path],
-    typer.Argument(
-        metavar="FILE...", help="Recordings, folders of them, or .txt files of transcriptions."
-    ),
-]
-Transcriptions = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="DATA...",
-        help="A dataset, corpus, table or Hub id. More are the same rows by other recognizers.",
-    ),
-]
-Settings = Annotated[
-    list[str] | None,
-    typer.Option("--set", metavar="NAME=VALUE", help="Any other setting, as in C=10."),
-]
-Public = Annotated[
-    bool, typer.Option("--public", help="Create a public repository, or accept one that is.")
-]
-Include = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMN", help="Also send this column, as in sentence or audio."),
-]
-Credit = Annotated[
-    str | None, typer.Option(metavar="TEXT", help="The corpus and its makers, for the cards.")
-]
-License = Annotated[
-    str | None,
-    typer.Option("--license", metavar="NAME", help="The corpus's licence, as in cc-by-4.0."),
-]
-Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
-RECOGNIZER_HELP = "multipa, wav2vec2phoneme, dutch, english, pocketsphinx, a Hub id or a folder."
 
 
 def pairs(values: list[str] | None, option: str) -> dict[str, str]:
     """Parse repeated ``NAME=VALUE`` options."""
-    for value in values or []:
-        if "=" not in value:
-            raise DialectHubError(f"{option} takes NAME=VALUE, not '{value}'.")
-    return {
-        name.strip(): value for name, _, value in (item.partition("=") for item in values or [])
-    }
+    parsed = {}
+    for text in values or []:
+        name, equals, value = text.partition("=")
+        if not equals:
+            raise DialectHubError(f"{option} takes NAME=VALUE, not '{text}'.")
+        parsed[name.strip()] = value
+    return parsed
 
 
-def reading(
-    column: list[str] | None, where: list[str] | None, audio_root: list[Path] | None
-) -> dict[str, Any]:
-    """The options for reading data, as the API's keyword arguments."""
-    return {
-        "columns": pairs(column, "--column"),
-        "where": where or (),
-        "audio_roots": audio_root or (),
-    }
-
-
-def settings(values: list[str] | None) -> dict[str, Any]:
+def settings(values: list[str] | None, option: str = "--set") -> dict[str, Any]:
     """Parse repeated ``--set`` options."""
-    return {name: setting(value) for name, value in pairs(values, "--set").items()}
+    return {name: setting(value) for name, value in pairs(values, option).items()}
 
 
 def numbers(text: str, option: str) -> list[int]:
@@ -122,3 +46,50 @@ def setting(text: str) -> Any:
         except ValueError:
             continue
     return {"true": True, "false": False, "none": None}.get(text.strip().lower(), text.strip())
+
+
+SOURCES_HELP = "A dataset or corpus folder, a table, a recording, an archive or a Hub id."
+RECOGNIZER_HELP = "multipa, wav2vec2phoneme, dutch, english, pocketsphinx, a Hub id or a folder."
+
+DATA = argument("data", "DATA", SOURCES_HELP)
+MODEL = argument("model", "MODEL", "A model folder or a Hub id.")
+REVISION = option("--revision REV", "A Hub model's branch, tag or commit.")
+SPLIT = option("--split NAME", "Another split to use, or all.")
+DEVICE = option("--device NAME", "auto, cpu or cuda.", default="auto")
+JSON = flag("--json", "Print JSON.", name="as_json")
+JOINS = option("--join K,K", "Utterances in a decision.", default="1,5,20", parse=numbers)
+SETTINGS = option(
+    "--set NAME=VALUE", "Any other setting, as in C=10.", list[str], name="settings", parse=settings
+)
+PUBLIC = flag("--public", "Create a public repository, or accept one that is.")
+INCLUDE = option("--include COLUMN", "Also send this column, as in sentence or audio.", list[str])
+MODEL_OUT = option("--out MODEL", "The model folder to write.", Path, REQUIRED)
+
+READING = (
+    option(
+        "--column OURS=YOURS",
+        "Map a column, as in dialect=Region.",
+        list[str],
+        name="columns",
+        parse=pairs,
+    ),
+    option("--where CONDITION", "Keep only some rows, as in fold=0 or 'fold!=0'.", list[str]),
+    option(
+        "--audio-root DIR", "Where the audio is, if it has moved.", list[Path], name="audio_roots"
+    ),
+)
+LOADING = (
+    REVISION,
+    option("--recognizer NAME", "Where the model's recognizer is, if it has moved."),
+    DEVICE,
+)
+COMPUTING = (
+    option(
+        "--precision NAME", "auto, float32, int8 (CPU), float16 (GPU) or bfloat16.", str, "auto"
+    ),
+    DEVICE,
+)
+CREDITS = (
+    option("--credit TEXT", "The corpus and its makers, for the cards."),
+    option("--license NAME", "The corpus's licence, as in cc-by-4.0."),
+)

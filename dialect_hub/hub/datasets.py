@@ -8,12 +8,11 @@ import dataclasses
 import json
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dialect_hub.corpora.columns import PROVENANCE
@@ -51,10 +50,11 @@ def push_rows(
             **{key: pd.Series(made[key], rows.index, "str") for key in PROVENANCE[:2]}
         )
     shared = anonymize(rows, include)
-    _check(shared.rows)
+    _refuse_leaking_columns(shared.rows)
     configs = _stored_configs(repository)
     with tempfile.TemporaryDirectory(prefix="dialect-hub-") as scratch:
-        drafts = write_splits(Path(scratch), _chunks(shared.rows))
+        chunks = with_embedded_audio if "audio" in shared.rows else in_chunks
+        drafts = write_splits(Path(scratch), chunks(shared.rows))
         paths = {
             split: f"data/{name}-{split}-{content_hash(draft)}.parquet"
             for split, draft in drafts.items()
@@ -85,21 +85,16 @@ def push_rows(
 def _config_name(provenance: Provenance | None) -> str:
     if provenance is None:
         return "default"
-    return SHORT_NAME_OF.get(
-        provenance.recognizer, re.sub(r"[^\w.-]", "-", provenance.recognizer)[:96]
-    )
+    name = provenance.recognizer
+    return SHORT_NAME_OF.get(name, re.sub(r"[^\w.-]", "-", name)[:96])
 
 
-def _check(rows: pd.DataFrame) -> None:
+def _refuse_leaking_columns(rows: pd.DataFrame) -> None:
     numeric = FEATURES.keys() - set(rows.select_dtypes("str"))
     for name in rows.columns.difference(["audio", *numeric]):
         if rows[name].dtype.kind not in "biuf":
             texts = rows[name] if rows[name].dtype == "str" else rows[name].astype(object).map(str)
             refuse_leaks(texts.astype("str"), f"The column {name}", _REMEDY)
-
-
-def _chunks(rows: pd.DataFrame) -> Iterator[pa.Table]:
-    return with_embedded_audio(rows) if "audio" in rows else in_chunks(rows)
 
 
 def _stored_configs(repository: Repository) -> dict[str, Any]:

@@ -33,14 +33,18 @@ def public_names(
         found = Checkpoint.find(name)
         if is_local(found.name):
             raise DialectHubError(f"--recognizer takes a Hub id here, and {name} is a folder.")
-        if found.digest not in [made.recognizer_digest for made in provenances.values()]:
+        if found.digest not in [
+            provenance.recognizer_digest for provenance in provenances.values()
+        ]:
             raise DialectHubError(f"{name} did not make these transcriptions. Check --recognizer.")
         copies[found.digest] = found.name, found.revision
     named = {}
-    for column, made in provenances.items():
-        name, revision = made.recognizer, made.recognizer_revision
+    for column, provenance in provenances.items():
+        name, revision = provenance.recognizer, provenance.recognizer_revision
         if is_local(name):
-            name, revision = UNPUBLISHED + made.recognizer_digest, None
-        name, revision = copies.get(made.recognizer_digest, (name, revision))
-        named[column] = dataclasses.replace(made, recognizer=name, recognizer_revision=revision)
+            name, revision = UNPUBLISHED + provenance.recognizer_digest, None
+        name, revision = copies.get(provenance.recognizer_digest, (name, revision))
+        named[column] = dataclasses.replace(
+            provenance, recognizer=name, recognizer_revision=revision
+        )
     return named

@@ -71,7 +71,7 @@ class Repository:
         with self._translate_errors():
             validate_repo_id(repo_id)
             try:
-                self._look()
+                self._read_state()
             except RepositoryNotFoundError:
                 return
             except HUB_ERRORS as error:
@@ -114,7 +114,7 @@ class Repository:
                     space_sdk="gradio" if self.kind == "space" else None,
                 )
             seen = self._head
-            self._look()  # packing takes a while, and the visibility may have changed
+            self._read_state()  # packing takes a while, and the visibility may have changed
             return self._api.create_commit(
                 self.repo_id,
                 [
@@ -126,7 +126,7 @@ class Repository:
                 parent_commit=seen or self._head,
             ).oid
 
-    def _look(self) -> None:
+    def _read_state(self) -> None:
         info = self._api.repo_info(self.repo_id, repo_type=self.kind)
         # A protected Space counts as private, but anyone can use its app.
         self.private = bool(info.private) and getattr(info, "visibility", None) != "protected"

@@ -18,7 +18,7 @@ def cache_folder(name: str) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
-        folder = _stand_in(cache_root()) / name
+        folder = _temporary_root(cache_root()) / name
         folder.mkdir(parents=True, exist_ok=True)
     return folder
 
@@ -36,7 +36,7 @@ def file_state(path: str | Path) -> tuple[int, int, int]:
 
 
 @functools.cache
-def _stand_in(root: Path) -> Path:
+def _temporary_root(root: Path) -> Path:
     log.warning(
         "The cache %s cannot be written, so this run keeps nothing for the next. "
         "Set DIALECT_HUB_CACHE to a writable folder.",

@@ -61,10 +61,8 @@ class OutputFolder:
                 if path.suffix != ".journal":  # progress that the next run takes up
                     path.unlink()
             # An empty folder should not stay marked as ours: the user may put other files there.
-            if failed and {path.name for path in self.path.iterdir()} <= {
-                *_HARMLESS,
-                self.work.name,
-            }:
+            names = {path.name for path in self.path.iterdir()}
+            if failed and names <= {*_HARMLESS, self.work.name}:
                 self.work.rmdir()
         self._lock.release()
 

@@ -41,7 +41,7 @@ def render_card(config: Config, location: str) -> str:
         location=location,
         provenances=config["recognizers"],
         needs_recognizer=location != THIS_FOLDER
-        and any(is_local(made["recognizer"]) for made in config["recognizers"]),
+        and any(is_local(entry["recognizer"]) for entry in config["recognizers"]),
         credits=unique_credits([*trained_on, *tested_on.get("credits", [])]),
     )
 

@@ -61,9 +61,12 @@ def evaluate(
     allowed = _refuse_overlap(corpus.rows, seen, "speakers", allow_seen_speakers)
     others = [Corpus.read(table, (), columns) for table in also]
     corpus, dialects, truth = evaluation_inputs(corpus, others, model)
-    copies = model.training_set.copies(rows := corpus.rows, model.system.columns_)
+    rows = corpus.rows
+    copies = model.training_set.copies(rows, model.system.columns_)
     allowed |= _refuse_overlap(rows, copies, "rows", allow_seen_speakers)
-    overlap = "allowed" if allowed else "none" if model.can_check_overlap(rows) else "unchecked"
+    overlap = "none" if model.can_check_overlap(rows) else "unchecked"
+    if allowed:
+        overlap = "allowed"
     trials = run_trials(model.system, rows, truth, joins)
     figures = _figures(trials, rows, dialects)
     if adapt:
@@ -89,7 +92,8 @@ def evaluation_inputs(
     corpus: Corpus, others: Sequence[Corpus], model: DialectIdentifier
 ) -> tuple[Corpus, list[str], Numbers]:
     """The rows that the model can decide on, their dialects, and each row's place among those."""
-    corpus = drop_empty(model.frontend.add_to(corpus, others)[0], model.system.columns_)
+    corpus, _ = model.frontend.add_to(corpus, others)
+    corpus = drop_empty(corpus, model.system.columns_)
     if corpus.rows.empty:
         raise DialectHubError("No row of this data holds speech.")
     return corpus, *_number_labels(corpus.rows["dialect"], model.dialects)

@@ -86,21 +86,16 @@ class Preparation:
     license: str | None = None
 
     def __post_init__(self) -> None:
-        for wrong, message in (
-            (
-                self.split not in ("auto", "keep", "new", "none"),
-                "--split is auto, keep, new or none.",
-            ),
-            (self.rescue not in (None, *RESCUES), "--rescue is canton or nearest."),
-            (
-                self.rescue == "nearest" and not self.geonames,
-                "--rescue nearest needs --geonames TABLE.",
-            ),
-            (self.relabel and self.regions is None, "--relabel needs --regions."),
-            (self.seed < 0, "--seed takes a number from 0 up."),
-        ):
-            if wrong:
-                raise DialectHubError(message)
+        if self.split not in ("auto", "keep", "new", "none"):
+            raise DialectHubError("--split is auto, keep, new or none.")
+        if self.rescue not in (None, *RESCUES):
+            raise DialectHubError("--rescue is canton or nearest.")
+        if self.rescue == "nearest" and not self.geonames:
+            raise DialectHubError("--rescue nearest needs --geonames TABLE.")
+        if self.relabel and self.regions is None:
+            raise DialectHubError("--relabel needs --regions.")
+        if self.seed < 0:
+            raise DialectHubError("--seed takes a number from 0 up.")
 
 
 def prepare(sources: "Data | Sequence[Data]", out: str | Path, **options: Any) -> "DatasetDict":
@@ -146,9 +141,8 @@ def arrange(
     group, how = group or "speaker_id", _how_to_split(rows, options)
     if how == "new" and SAME_AUDIO in rows:
         first = rows.groupby(SAME_AUDIO)["audio"].transform("first")
-        rows = drop_log.drop(
-            rows, first.notna() & (rows["audio"] != first), "a copy of another row's audio"
-        )
+        copies = first.notna() & (rows["audio"] != first)
+        rows = drop_log.drop(rows, copies, "a copy of another row's audio")
     if options.max_rows is not None:
         rows = cap_dialects(rows, options.max_rows, drop_log, options.seed)
     if rows.empty:
@@ -185,17 +179,14 @@ def _label(
     reference = None
     if options.regions is not None:
         reference = read_rows(options.regions, ReadOptions())
-        name = find_column(list(reference.columns), "dialect") or find_column(
-            list(reference.columns), "region"
-        )
+        names = list(reference.columns)
+        name = find_column(names, "dialect") or find_column(names, "region")
         if not name or "postal_code" not in reference:
             raise DialectHubError(
-                f"--regions needs the columns postal_code and region, "
-                f"not {quoted(reference.columns, 30)}."
+                f"--regions needs the columns postal_code and region, not {quoted(names, 30)}."
             )
-        reference = reference.assign(
-            dialect=unify_spellings(reference[name].astype("str").str.normalize("NFC"))
-        )
+        labels = reference[name].astype("str").str.normalize("NFC")
+        reference = reference.assign(dialect=unify_spellings(labels))
     places = read_places(Path(options.geonames)) if options.geonames else None
     rows, rescue = label_by_postal_code(rows, drop_log, reference, options.rescue, places)
     return rows.assign(dialect=unify_spellings(rows["dialect"])), rescue

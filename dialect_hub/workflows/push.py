@@ -67,21 +67,22 @@ def push(
     if not _is_model(source):
         repository = dataset_repository(repo_id, public=public, dry_run=dry_run)
         rows = Corpus.read(source, where, columns, audio_roots).rows
-        made = {"phones": found} if (found := Phones.provenance_of(rows)) else {}
-        named = public_names(made, _split_commas(recognizer)).get("phones")
-        return push_rows(
-            with_given_credit(rows, credit, license), named, repository, include, config
+        rows = with_given_credit(rows, credit, license)
+        provenance = Phones.provenance_of(rows)
+        named = public_names(
+            {"phones": provenance} if provenance else {}, _split_commas(recognizer)
         )
+        return push_rows(rows, named.get("phones"), repository, include, config)
     if config or where or columns or audio_roots:
         raise DialectHubError("--config, --where, --column and --audio-root are only for data.")
     with tempfile.TemporaryDirectory(prefix="dialect-hub-") as scratch:
         model, folder = load_any_model(source), Path(scratch)
         kind, withheld = save_public_copy(model, folder, recognizer, include, credit, license)
         repository = Repository(repo_id, "model", "config.json", public=public, dry_run=dry_run)
-        there = repository.fetch("config.json")
-        if there and read_config(there.parent).get("kind") != kind.name:
+        existing = repository.fetch("config.json")
+        if existing and read_config(existing.parent).get("kind") != kind.name:
             raise DialectHubError(f"{repo_id} holds another kind of model. Choose another id.")
-        _advise(read_config(folder))
+        _log_caveats(read_config(folder))
         files = model_files(kind, folder, repo_id)
         upload = repository.commit(files, r"model-\w+\.skops", "Push the model")
     return dataclasses.replace(upload, withheld=withheld)
@@ -127,23 +128,26 @@ def save_public_copy(
         about = credited(model.about) | {"lexicon": next(names, "Unnamed lexicon")}
         dataclasses.replace(model, about=about).save_pretrained(folder)
         return STRESS_MODEL, []
-    if unknown := set(include := _split_commas(include)) - {"speakers", "vocabulary"}:
+    include = _split_commas(include)
+    if unknown := set(include) - {"speakers", "vocabulary"}:
         raise DialectHubError(
             f"For a model, --include takes speakers or vocabulary, not {quoted(unknown)}."
         )
-    system, seen, withheld = copy.deepcopy(model.system), model.training_set, []
-    evaluation = model.evaluation and model.evaluation | {
-        "data": credited(model.evaluation["data"])
-    }
+    system, training_set, withheld = copy.deepcopy(model.system), model.training_set, []
+    if evaluation := copy.deepcopy(model.evaluation):
+        evaluation["data"] = credited(evaluation["data"])
     if "speakers" not in include:  # anyone could test a name or a sentence against the hashes
-        withheld, seen = ["speakers"] * bool(seen.hashes), TrainingSet()
+        if training_set.hashes:
+            withheld.append("speakers")
+        training_set = TrainingSet()
     if "vocabulary" not in include and (dropped := system.drop_private_ngrams()):
         log.warning("%s words and n-grams of only one speaker stay behind.", f"{dropped:,}")
         withheld.append("vocabulary")
-        evaluation = evaluation and evaluation | {"notes": [*evaluation["notes"], _MEASURED_BEFORE]}
+        if evaluation:
+            evaluation["notes"].append(_MEASURED_BEFORE)
     named = public_names(model.provenances, _split_commas(recognizer))
     public = DialectIdentifier(
-        system, named, seen, model.rows_by_dialect, credited(model.training), evaluation
+        system, named, training_set, model.rows_by_dialect, credited(model.training), evaluation
     )
     public.save_pretrained(folder)
     return DIALECT_MODEL, withheld
@@ -161,12 +165,12 @@ def _split_commas(values: str | Sequence[str]) -> list[str]:
     return [part.strip() for value in values for part in value.split(",")]
 
 
-def _advise(config: Mapping[str, Any]) -> None:
+def _log_caveats(config: Mapping[str, Any]) -> None:
     if config["kind"] == STRESS_MODEL.name:
         log.info("A stress model can give back its lexicon's stresses, so that licence applies.")
     elif not config["evaluation"]:
         log.info("The card says that the model was not evaluated. `evaluate --card` changes that.")
-    if any(is_local(made["recognizer"]) for made in config.get("recognizers", [])):
+    if any(is_local(entry["recognizer"]) for entry in config.get("recognizers", [])):
         log.warning(
             "The recognizer is a folder here, so others need a copy to use the model on audio. "
             "If it is on the Hub, give its id with --recognizer."

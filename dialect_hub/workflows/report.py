@@ -13,6 +13,7 @@ from sklearn.base import clone
 from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.corpora.regions.geonames import with_coordinates
 from dialect_hub.corpora.sources import Data
+from dialect_hub.corpora.speakers import speaker_numbers
 from dialect_hub.errors import DialectHubError
 from dialect_hub.evaluation.cross_validation import CrossValidator
 from dialect_hub.evaluation.sweeps.results import read_results
@@ -102,9 +103,8 @@ def report(
         sections["Settings"] = list(sweep_blocks(sweep_results))
     notes.append("A guess at a dialect is no evidence of where a person comes from.")
     suspects = speakers[(speakers["suspect"] != "") & (speakers["part"] != "test")]
-    result = Report(
-        title, {name: found for name, found in sections.items() if found}, notes, suspects
-    )
+    sections = {name: blocks for name, blocks in sections.items() if blocks}
+    result = Report(title, sections, notes, suspects)
     if out:
         result.save(out)
     return result
@@ -135,25 +135,15 @@ class _ReportBuilder:
     def predictions(self, model: DialectIdentifier | None) -> dict[str, Predictions]:
         """The model's on the test rows, and cross-validated ones on the other rows."""
         parts, system = {}, None
-        if model:
-            rows = self._rows[self._rows["split"] == self._test] if self._is_split else self._rows
-            seen = self._seen(rows, model)
-            if not seen.all():
-                corpus, dialects, truth = self._inputs(rows[~seen], model)
-                seen = model.training_set.copies(corpus.rows, model.system.columns_)
-            if not seen.all():
-                rows, truth = corpus.drop(seen, "copies of training rows").rows, truth[~seen]
-                method = f"The {model.system.name} model on {len(rows):,} held-out rows."
-                if not self._is_split and not model.can_check_overlap(rows):
-                    method = method.replace("held-out rows", "rows, which it may have trained on")
-                levels = run_trials(model.system, rows, truth, JOINS)
-                parts["test"] = Predictions(rows, dialects, levels, method)
-                if not self._is_split:
-                    self._training = self._rows[~self._rows["id"].isin(rows["id"])]
-            else:
-                self.notes.append("No rows are new to the model, so it is trained again in folds.")
-                system = clone(model.system)
-                self._training = self._inputs(self._training, model)[0].rows
+        if model and (tested := self._test_model(model)):
+            parts["test"] = tested
+            if not self._is_split:
+                self._training = self._rows[~self._rows["id"].isin(tested.rows["id"])]
+        elif model:
+            self.notes.append("No rows are new to the model, so it is trained again in folds.")
+            system = clone(model.system)
+            corpus, _, _ = self._inputs(self._training, model)
+            self._training = corpus.rows
         if len(self._training) and (system or self._column):
             try:
                 parts["training"] = self._cross_validate(system or self._baseline_system())
@@ -171,13 +161,30 @@ class _ReportBuilder:
             yield from ngram_blocks(own, model.dialects, rows, source)
         elif self._column and "training" in parts:
             source = "These are the weights of an ngram system that was trained for this page."
-            yield from ngram_blocks(NGramSystem().fit(rows, rows["dialect"]), present, rows, source)
+            fitted = NGramSystem().fit(rows, rows["dialect"], speaker_numbers(rows))
+            yield from ngram_blocks(fitted, present, rows, source)
         if model and (states := phone_state_member(model.system)):
             source = f"This is the model on {'test' if 'test' in parts else 'its training'} rows."
             yield from state_blocks(states, model.dialects, next(iter(parts.values())).rows, source)
         elif not model and isinstance(baseline := self._baseline_system(), PhoneStateSystem):
             source = "This is a phone-states system trained for this page, on its training rows."
-            yield from state_blocks(baseline.fit(rows, rows["dialect"]), present, rows, source)
+            baseline.fit(rows, rows["dialect"], speaker_numbers(rows))
+            yield from state_blocks(baseline, present, rows, source)
+
+    def _test_model(self, model: DialectIdentifier) -> Predictions | None:
+        """The model's predictions on the test rows that are new to it, if there are any."""
+        rows = self._rows[self._rows["split"] == self._test] if self._is_split else self._rows
+        if (seen := self._seen(rows, model)).all():
+            return None
+        corpus, dialects, truth = self._inputs(rows[~seen], model)
+        if (copies := model.training_set.copies(corpus.rows, model.system.columns_)).all():
+            return None
+        rows = corpus.drop(copies, "copies of training rows").rows
+        held_out = self._is_split or model.can_check_overlap(rows)
+        what = "held-out rows" if held_out else "rows, which it may have trained on"
+        method = f"The {model.system.name} model on {len(rows):,} {what}."
+        levels = run_trials(model.system, rows, truth[~copies], JOINS)
+        return Predictions(rows, dialects, levels, method)
 
     def _inputs(
         self, rows: pd.DataFrame, model: DialectIdentifier

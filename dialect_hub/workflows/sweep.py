@@ -47,13 +47,12 @@ def sweep(
     lines: list[dict[str, Any]] = []
     names: dict[int | str, pd.Series[str]] = {}
     (folder := SweepFolder(Path(out))).check()
-    for recognizer, corpus in _versions(config, reader := union_of(runs)):
+    for recognizer, corpus in _corpora_by_recognizer(config, reader := union_of(runs)):
         rows = corpus.rows
         # Every recognizer's rows take the splits of the first, so that they can be compared.
         for seed in {run.split_seed for run in runs} - set(names):
-            names[seed] = splits.name_splits(
-                rows, seed, as_list(config.get("ratios", splits.RATIOS))
-            )
+            ratios = as_list(config.get("ratios", splits.RATIOS))
+            names[seed] = splits.name_splits(rows, seed, ratios)
         absent = ~rows["id"].isin(names[runs[0].split_seed].index)
         if absent.all():
             raise DialectHubError(f"The rows of {recognizer} are not those of the first data.")
@@ -74,7 +73,9 @@ def sweep(
     return table
 
 
-def _versions(config: Mapping[str, Any], reader: System) -> Iterator[tuple[str, Corpus]]:
+def _corpora_by_recognizer(
+    config: Mapping[str, Any], reader: System
+) -> Iterator[tuple[str, Corpus]]:
     """Each recognizer's name and rows."""
     used, columns = list[str](), config.get("columns")
     for data in as_list(config["data"]):

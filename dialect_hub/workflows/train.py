@@ -82,7 +82,8 @@ def train(
     )
     system = to_device(fuse_recognizers(system, corpus.rows), device)
     reads = system.reads(corpus.rows)
-    rows = (corpus := drop_empty(corpus, reads)).rows
+    corpus = drop_empty(corpus, reads)
+    rows = corpus.rows
     if silent := dialects - set(rows["dialect"]):
         raise DialectHubError(
             f"No row of {quoted(sorted(silent))} holds readable speech. "
@@ -121,11 +122,10 @@ def with_features(
         corpus = corpus.with_rows(rows.drop(columns="text"))
     networks = {phones_column(n): Recognizer(name, **options) for n, name in enumerate(recognizers)}
     digests = [network.checkpoint.digest for network in list(networks.values())[1:]]
-    made = [Phones.provenance_of(table.rows) for table in others]
-    count = max(len(networks), 1) + sum(
-        not one or one.recognizer_digest not in digests for one in made
-    )
-    further = [phones_column(position) for position in range(1, count)]
+    # A table by one of the further recognizers stands in for it. Any other adds a column.
+    provenances = [Phones.provenance_of(table.rows) for table in others]
+    added = sum(not one or one.recognizer_digest not in digests for one in provenances)
+    further = [phones_column(position) for position in range(1, max(len(networks), 1) + added)]
     expected = corpus.rows.assign(**dict.fromkeys(further, ""))
     reads = fuse_recognizers(system, expected).reads(expected)
     return Frontend(reads, networks, **options).add_to(corpus, others)
@@ -133,11 +133,6 @@ def with_features(
 
 def to_device(system: System, device: str) -> System:
     """The system, with its mixtures set to train on the GPU if there is one."""
-    settings = [
-        key
-        for key, value in system.get_params().items()
-        if key.endswith("device") and value == "cpu"
-    ]
-    return (
-        system.set_params(**dict.fromkeys(settings, choose_device(device))) if settings else system
-    )
+    settings = system.get_params()
+    names = [name for name in settings if name.endswith("device") and settings[name] == "cpu"]
+    return system.set_params(**{name: choose_device(device) for name in names})

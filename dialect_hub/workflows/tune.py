@@ -90,9 +90,8 @@ def tune(
     with tqdm(total=searcher.size + len(unchanged), unit="trial", disable=None) as progress:
         while batch := list(itertools.islice(proposals, -(-validator.jobs // folds))):
             systems = [to_device(make_system(system, fixed | tried), "auto") for tried in batch]
-            for tried, found in zip(
-                batch, validator.cross_validate(systems, fold, joins), strict=True
-            ):
+            results = validator.cross_validate(systems, fold, joins)
+            for tried, found in zip(batch, results, strict=True):
                 done.append({"settings": fixed | tried, **_figures(found, joins)})
                 searcher.tell(tried, done[-1]["score"])
                 progress.update()

@@ -8,6 +8,7 @@ import typer
 import dialect_hub
 from dialect_hub.cli import options
 from dialect_hub.cli.commands import corpora, experiments, models, publishing, stress
+from dialect_hub.cli.declaring import command, option
 
 app = typer.Typer(
     help="Tell which dialect someone speaks. Start with: dialect-hub demo",
@@ -28,15 +29,12 @@ def _version(
         raise typer.Exit
 
 
-@app.command()
-def demo(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where to keep the results.")] = Path(
-        "dialect-hub-demo"
-    ),
-    recognizer: Annotated[
-        str, typer.Option(metavar="NAME", help=options.RECOGNIZER_HELP)
-    ] = "english",
-) -> None:
+@command(
+    app,
+    option("--out DIR", "Where to keep the results.", Path, Path("dialect-hub-demo")),
+    option("--recognizer NAME", options.RECOGNIZER_HELP, default="english"),
+)
+def demo(out: Path, recognizer: str) -> None:
     """Run the whole pipeline on synthetic English accents."""
     from dialect_hub.cli.demo import run_demo
 

@@ -2,115 +2,71 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Any
 
 import typer
 
 import dialect_hub
 from dialect_hub.cli import options
 from dialect_hub.cli.commands.publishing import print_upload
-from dialect_hub.cli.options import (
-    AudioRoots,
-    Columns,
-    Credit,
-    DataArgument,
-    Device,
-    Include,
-    License,
-    Precision,
-    Public,
-    Where,
-)
+from dialect_hub.cli.declaring import REQUIRED, argument, command, flag, option
 from dialect_hub.errors import DialectHubError
 
 commands = typer.Typer()
 
+DATASET_OUT = option("--out DIR", "The dataset folder to write.", Path, REQUIRED)
 
-@commands.command()
-def prepare(
-    sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="Corpus folders, tables or Hub ids.")
-    ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset folder to write.")],
-    regions: Annotated[
-        str | None,
-        typer.Option(
-            metavar="TABLE", help="Postal codes with regions, a labelled corpus, or cantons."
-        ),
-    ] = None,
-    relabel: Annotated[
-        bool, typer.Option("--relabel", help="Take every label from --regions.")
-    ] = False,
-    rescue: Annotated[
-        str | None, typer.Option(metavar="HOW", help="Guess unknown codes: canton or nearest.")
-    ] = None,
-    geonames: Annotated[
-        Path | None, typer.Option(metavar="TABLE", help="GeoNames postal codes.")
-    ] = None,
-    max_rows: Annotated[
-        int | None, typer.Option(metavar="N", help="The most rows of a dialect.")
-    ] = None,
-    split: Annotated[str, typer.Option(metavar="HOW", help="auto, keep, new or none.")] = "auto",
-    ratios: Annotated[
-        str | None, typer.Option(metavar="80,10,10", help="Train, validation and test.")
-    ] = None,
-    group: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Also keep these apart, as in place.")
-    ] = None,
-    folds: Annotated[int | None, typer.Option(metavar="K", help="Add a column of folds.")] = None,
-    seed: Annotated[int, typer.Option(metavar="N", help="For the cap and the splits.")] = 0,
-    check_audio: Annotated[
-        bool, typer.Option(help="Look for the audio files and compare them.")
-    ] = True,
-    column: Columns = None,
-    where: Where = None,
-    audio_root: AudioRoots = None,
-    credit: Credit = None,
-    license: License = None,
-) -> None:
+
+def _ratios(text: str, spelling: str) -> list[int] | None:
+    return options.numbers(text.replace(":", ","), spelling) if text else None
+
+
+@command(
+    commands,
+    argument(
+        "sources",
+        "SOURCE...",
+        "Corpus folders, tables, recordings, archives or Hub ids.",
+        list[str],
+    ),
+    DATASET_OUT,
+    option("--regions TABLE", "Postal codes with regions, a labelled corpus, or cantons."),
+    flag("--relabel", "Take every label from --regions."),
+    option("--rescue HOW", "Guess unknown codes: canton or nearest."),
+    option("--geonames TABLE", "GeoNames postal codes.", Path),
+    option("--max-rows N", "The most rows of a dialect.", int),
+    option("--split HOW", "auto, keep, new or none.", default="auto"),
+    option("--ratios 80,10,10", "Train, validation and test.", parse=_ratios),
+    option("--group COLUMN", "Also keep these apart, as in place."),
+    option("--folds K", "Add a column of folds.", int),
+    option("--seed N", "For the cap and the splits.", int, 0),
+    flag("--check-audio/--no-check-audio", "Look for the audio files and compare them.", True),
+    *options.READING,
+    *options.CREDITS,
+)
+def prepare(sources: list[str], out: Path, **arguments: Any) -> None:
     """Merge, label, balance and split corpora into one dataset."""
     from dialect_hub.cli.printing import print_corpus
     from dialect_hub.workflows.prepare import Preparation, write_prepared
 
-    chosen = Preparation(
-        regions=regions,
-        relabel=relabel,
-        rescue=rescue,
-        geonames=geonames,
-        max_rows=max_rows,
-        split=split,
-        ratios=options.numbers(ratios.replace(":", ","), "--ratios") if ratios else None,
-        group=group,
-        folds=folds,
-        seed=seed,
-        check_audio=check_audio,
-        **options.reading(column, where, audio_root),
-        credit=credit,
-        license=license,
-    )
-    print_corpus(write_prepared(sources, out, chosen))
+    print_corpus(write_prepared(sources, out, Preparation(**arguments)))
 
 
-@commands.command()
+@command(
+    commands,
+    options.DATA,
+    DATASET_OUT,
+    option("--recognizer NAME", options.RECOGNIZER_HELP, default="multipa"),
+    *options.COMPUTING,
+    flag("--states/--no-states", "Store phone states, for the best system.", True),
+    *options.READING,
+    *options.CREDITS,
+    option("--push OWNER/NAME", "Then push to this Hub repository."),
+    options.PUBLIC,
+    options.INCLUDE,
+)
 def transcribe(
-    data: DataArgument,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The dataset folder to write.")],
-    recognizer: Annotated[
-        str, typer.Option(metavar="NAME", help=options.RECOGNIZER_HELP)
-    ] = "multipa",
-    precision: Precision = "auto",
-    device: Device = "auto",
-    states: Annotated[bool, typer.Option(help="Store phone states, for the best system.")] = True,
-    column: Columns = None,
-    where: Where = None,
-    audio_root: AudioRoots = None,
-    credit: Credit = None,
-    license: License = None,
-    push: Annotated[
-        str | None, typer.Option(metavar="OWNER/NAME", help="Then push to this Hub repository.")
-    ] = None,
-    public: Public = False,
-    include: Include = None,
+    out: Path, push: str | None, public: bool, include: list[str], **arguments: Any
 ) -> None:
     """Turn recordings into phones. The same command resumes."""
     if (public or include) and not push:
@@ -121,17 +77,6 @@ def transcribe(
         from dialect_hub.workflows.push import dataset_repository
 
         dataset_repository(push, public=public)  # a refusal should not wait for hours of work
-    dialect_hub.transcribe(
-        data,
-        out,
-        recognizer,
-        **options.reading(column, where, audio_root),
-        load=False,
-        credit=credit,
-        license=license,
-        precision=precision,
-        device=device,
-        states=states,
-    )
+    dialect_hub.transcribe(out=out, load=False, **arguments)
     if push:
-        print_upload(dialect_hub.push(out, push, public=public, include=include or ()))
+        print_upload(dialect_hub.push(out, push, public=public, include=include))

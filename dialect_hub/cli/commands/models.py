@@ -1,114 +1,74 @@
 """The commands that train and use a dialect model."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
 import dialect_hub
 from dialect_hub.cli import options
-from dialect_hub.cli.options import (
-    AudioRoots,
-    Columns,
-    Device,
-    Files,
-    Json,
-    ModelArgument,
-    OwnRecognizer,
-    Precision,
-    Revision,
-    Settings,
-    Split,
-    Transcriptions,
-    Where,
-)
+from dialect_hub.cli.declaring import REQUIRED, argument, command, flag, option, take
 from dialect_hub.errors import DialectHubError
 from dialect_hub.imports import import_evaluate
 
 commands = typer.Typer()
 
+TRANSCRIPTIONS = argument(
+    "data",
+    "DATA...",
+    f"{options.SOURCES_HELP} More are the same rows by other recognizers.",
+    list[str],
+)
+FILES = argument(
+    "files", "FILE...", "Recordings, folders of them, or .txt files of transcriptions.", list[Path]
+)
+COMMON_SETTINGS = (
+    option("--ngrams 3,4", "N-gram lengths.", parse=options.numbers),
+    option("--join K", "Utterances in a training example.", int),
+    flag("--tfidf/--no-tfidf", "Weigh n-grams by tf-idf.", None),
+)
 
-@commands.command()
-def train(
-    data: Transcriptions,
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
-    system: Annotated[
-        str,
-        typer.Option(
-            metavar="NAME",
-            help="auto, ngram, prlm, gmm, gmm-prlm, phone-states, fusion or a preset.",
-        ),
-    ] = "auto",
-    ngrams: Annotated[str | None, typer.Option(metavar="3,4", help="N-gram lengths.")] = None,
-    join: Annotated[
-        int | None, typer.Option(metavar="K", help="Utterances in a training example.")
-    ] = None,
-    tfidf: Annotated[bool | None, typer.Option(help="Weigh n-grams by tf-idf.")] = None,
-    set_: Settings = None,
-    recognizer: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="For audio; repeat to fuse. " + options.RECOGNIZER_HELP),
-    ] = None,
-    precision: Precision = "auto",
-    device: Device = "auto",
-    leave_out: Annotated[
-        Path | None,
-        typer.Option(metavar="TABLE", help="Speakers or recordings to skip, as from report."),
-    ] = None,
-    split: Split = None,
-    column: Columns = None,
-    where: Where = None,
-    audio_root: AudioRoots = None,
-) -> None:
+
+@command(
+    commands,
+    TRANSCRIPTIONS,
+    options.MODEL_OUT,
+    option(
+        "--system NAME",
+        "auto, ngram, prlm, gmm, gmm-prlm, phone-states, fusion or a preset.",
+        default="auto",
+    ),
+    *COMMON_SETTINGS,
+    options.SETTINGS,
+    option("--recognizer NAME", f"For audio; repeat to fuse. {options.RECOGNIZER_HELP}", list[str]),
+    *options.COMPUTING,
+    option("--leave-out TABLE", "Speakers or recordings to skip, as from report.", Path),
+    options.SPLIT,
+    *options.READING,
+)
+def train(data: list[str], settings: dict[str, Any], **arguments: Any) -> None:
     """Train a model on transcriptions or recordings."""
-    given: dict[str, Any] = {
-        "ngrams": ngrams and options.numbers(ngrams, "--ngrams"),
-        "join": join,
-        "tfidf": tfidf,
-    }
-    settings = {name: value for name, value in given.items() if value is not None}
-    settings |= options.settings(set_)
-    dialect_hub.train(
-        data[0],
-        out,
-        system,
-        also=data[1:],
-        settings=settings,
-        leave_out=leave_out,
-        split=split,
-        recognizer=recognizer,
-        precision=precision,
-        device=device,
-        **options.reading(column, where, audio_root),
-    )
+    common = take(arguments, COMMON_SETTINGS)
+    given = {name: value for name, value in common.items() if value is not None}
+    dialect_hub.train(data[0], also=data[1:], settings=given | settings, **arguments)
 
 
-@commands.command()
+@command(
+    commands,
+    options.MODEL,
+    TRANSCRIPTIONS,
+    options.JOINS,
+    flag("--adapt", "Also self-train on the unlabelled rows."),
+    option("--det FILE", "Draw the DET curves: PNG, SVG or PDF.", Path),
+    flag("--card", "Put the figures into the model's card."),
+    flag("--allow-seen-speakers", "Accept speakers that the model trained on."),
+    options.JSON,
+    *options.LOADING,
+    options.SPLIT,
+    *options.READING,
+)
 def evaluate(
-    model: ModelArgument,
-    data: Transcriptions,
-    join: Annotated[str, typer.Option(metavar="K,K", help="Utterances in a decision.")] = "1,5,20",
-    adapt: Annotated[
-        bool, typer.Option("--adapt", help="Also self-train on the unlabelled rows.")
-    ] = False,
-    det: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the DET curves: PNG, SVG or PDF.")
-    ] = None,
-    card: Annotated[
-        bool, typer.Option("--card", help="Put the figures into the model's card.")
-    ] = False,
-    allow_seen_speakers: Annotated[
-        bool,
-        typer.Option("--allow-seen-speakers", help="Accept speakers that the model trained on."),
-    ] = False,
-    as_json: Json = False,
-    revision: Revision = None,
-    recognizer: OwnRecognizer = None,
-    device: Device = "auto",
-    split: Split = None,
-    column: Columns = None,
-    where: Where = None,
-    audio_root: AudioRoots = None,
+    model: str, data: list[str], det: Path | None, card: bool, as_json: bool, **arguments: Any
 ) -> None:
     """Measure a model on speakers that it has not seen."""
     from dialect_hub.cli.printing import print_evaluation
@@ -117,19 +77,9 @@ def evaluate(
     import_evaluate()
     if card and not Path(model).is_dir():
         raise DialectHubError("--card writes into a model folder, so MODEL must be one.")
-    identifier = dialect_hub.DialectIdentifier.from_pretrained(
-        model, revision=revision, recognizer=recognizer, device=device
-    )
-    result = dialect_hub.evaluate(
-        identifier,
-        data[0],
-        also=data[1:],
-        adapt=adapt,
-        join=options.numbers(join, "--join"),
-        split=split,
-        allow_seen_speakers=allow_seen_speakers,
-        **options.reading(column, where, audio_root),
-    )
+    loading = take(arguments, options.LOADING)
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
+    result = dialect_hub.evaluate(identifier, data[0], also=data[1:], **arguments)
     print_evaluation(result, as_json)
     if card:
         identifier.save_pretrained(model, result)
@@ -139,51 +89,38 @@ def evaluate(
         plot_det(named_levels(result), det)
 
 
-@commands.command()
-def identify(
-    model: ModelArgument,
-    files: Files,
-    running: Annotated[
-        bool, typer.Option("--running", help="Also give the answer as it develops.")
-    ] = False,
-    explain: Annotated[
-        bool, typer.Option("--explain", help="Also give the stretches that support the answer.")
-    ] = False,
-    unsure_below: Annotated[
-        float, typer.Option(metavar="P", help="Answer unsure below this probability.")
-    ] = 0.0,
-    as_json: Json = False,
-    revision: Revision = None,
-    recognizer: OwnRecognizer = None,
-    device: Device = "auto",
-) -> None:
+@command(
+    commands,
+    options.MODEL,
+    FILES,
+    flag("--running", "Also give the answer as it develops."),
+    flag("--explain", "Also give the stretches that support the answer."),
+    option("--unsure-below P", "Answer unsure below this probability.", float, 0.0),
+    options.JSON,
+    *options.LOADING,
+)
+def identify(model: str, files: list[Path], **arguments: Any) -> None:
     """Tell the dialect of each file."""
     from dialect_hub.cli.answers import print_identifications
 
-    identifier = dialect_hub.DialectIdentifier.from_pretrained(
-        model, revision=revision, recognizer=recognizer, device=device
-    )
-    if not print_identifications(identifier, files, as_json, unsure_below, running, explain):
+    loading = take(arguments, options.LOADING)
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
+    if not print_identifications(identifier, files, **arguments):
         raise typer.Exit(1)
 
 
-@commands.command()
-def verify(
-    model: ModelArgument,
-    files: Files,
-    claim: Annotated[
-        str, typer.Option("--claim", "--dialect", metavar="DIALECT", help="The claimed dialect.")
-    ],
-    as_json: Json = False,
-    revision: Revision = None,
-    recognizer: OwnRecognizer = None,
-    device: Device = "auto",
-) -> None:
+@command(
+    commands,
+    options.MODEL,
+    FILES,
+    option("--claim --dialect DIALECT", "The claimed dialect.", default=REQUIRED),
+    options.JSON,
+    *options.LOADING,
+)
+def verify(model: str, files: list[Path], claim: str, as_json: bool, **loading: Any) -> None:
     """Score the claim that each file is in a dialect."""
     from dialect_hub.cli.answers import print_verifications
 
-    identifier = dialect_hub.DialectIdentifier.from_pretrained(
-        model, revision=revision, recognizer=recognizer, device=device
-    )
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
     if not print_verifications(identifier, files, claim, as_json):
         raise typer.Exit(1)

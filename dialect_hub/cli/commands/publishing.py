@@ -3,68 +3,65 @@
 import re
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Any
 
 import typer
 
 import dialect_hub
 from dialect_hub.cli import options
-from dialect_hub.cli.options import (
-    AudioRoots,
-    Columns,
-    Credit,
-    Include,
-    License,
-    Public,
-    Where,
-)
+from dialect_hub.cli.declaring import argument, command, flag, option
 
 if TYPE_CHECKING:
     from dialect_hub.hub.uploads import Upload
 
 commands = typer.Typer()
 
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Only list what would go.")]
-HubRecognizers = Annotated[
-    list[str] | None,
-    typer.Option(metavar="ID", help="The Hub id of a recognizer that was used from a folder."),
-]
+PUBLISHING = (
+    options.PUBLIC,
+    flag("--dry-run", "Only list what would go."),
+    options.INCLUDE,
+    option("--recognizer ID", "The Hub id of a recognizer that was used from a folder.", list[str]),
+)
 
 
-@commands.command()
-def push(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="Data, or a model folder.")],
-    repo_id: Annotated[str, typer.Argument(metavar="OWNER/NAME", help="The Hub repository.")],
-    public: Public = False,
-    dry_run: DryRun = False,
-    include: Include = None,
-    recognizer: HubRecognizers = None,
-    credit: Credit = None,
-    license: License = None,
-    config: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The config, if not the recognizer's name.")
-    ] = None,
-    column: Columns = None,
-    where: Where = None,
-    audio_root: AudioRoots = None,
-) -> None:
+@command(
+    commands,
+    argument("source", "SOURCE", "Data, or a model folder."),
+    argument("repo_id", "OWNER/NAME", "The Hub repository."),
+    *PUBLISHING,
+    *options.CREDITS,
+    option("--config NAME", "The config, if not the recognizer's name."),
+    *options.READING,
+)
+def push(**arguments: Any) -> None:
     """Send transcriptions or a model to the Hub, privately by default."""
-    print_upload(
-        dialect_hub.push(
-            source,
-            repo_id,
-            public=public,
-            dry_run=dry_run,
-            include=include or (),
-            recognizer=recognizer or (),
-            credit=credit,
-            license=license,
-            config=config,
-            where=where or (),
-            columns=options.pairs(column, "--column"),
-            audio_roots=audio_root or (),
-        )
-    )
+    print_upload(dialect_hub.push(**arguments))
+
+
+@command(
+    commands,
+    options.MODEL,
+    option("--host ADDRESS", "0.0.0.0 opens it to other machines.", default="127.0.0.1"),
+    option("--port N", "By default, the first free one from 7860.", int),
+    *options.LOADING,
+)
+def serve(**arguments: Any) -> None:
+    """Try a model in the browser."""
+    dialect_hub.serve(**arguments)
+
+
+@command(
+    commands,
+    options.MODEL,
+    option("--out DIR", "The folder to write.", Path),
+    option("--push OWNER/NAME", "The Space to push to."),
+    *PUBLISHING,
+    options.REVISION,
+)
+def space(**arguments: Any) -> None:
+    """Write or push the demo of a model as a Hugging Face Space."""
+    if upload := dialect_hub.space(**arguments):
+        print_upload(upload)
 
 
 def print_upload(upload: "Upload") -> None:
@@ -86,50 +83,3 @@ def print_upload(upload: "Upload") -> None:
     ):
         if values:
             print(f"{title}: {', '.join(values)}")
-
-
-@commands.command()
-def serve(
-    model: options.ModelArgument,
-    host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="0.0.0.0 opens it to other machines.")
-    ] = "127.0.0.1",
-    port: Annotated[
-        int | None, typer.Option(metavar="N", help="By default, the first free one from 7860.")
-    ] = None,
-    revision: options.Revision = None,
-    recognizer: options.OwnRecognizer = None,
-    device: options.Device = "auto",
-) -> None:
-    """Try a model in the browser."""
-    dialect_hub.serve(
-        model, host=host, port=port, revision=revision, recognizer=recognizer, device=device
-    )
-
-
-@commands.command()
-def space(
-    model: options.ModelArgument,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The folder to write.")] = None,
-    push: Annotated[
-        str | None, typer.Option(metavar="OWNER/NAME", help="The Space to push to.")
-    ] = None,
-    public: Public = False,
-    dry_run: DryRun = False,
-    revision: options.Revision = None,
-    recognizer: HubRecognizers = None,
-    include: Include = None,
-) -> None:
-    """Write or push the demo of a model as a Hugging Face Space."""
-    upload = dialect_hub.space(
-        model,
-        out,
-        push=push,
-        public=public,
-        dry_run=dry_run,
-        revision=revision,
-        recognizer=recognizer or (),
-        include=include or (),
-    )
-    if upload:
-        print_upload(upload)

@@ -4,81 +4,58 @@ import codecs
 import json
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Any, Literal
 
 import typer
 
-from dialect_hub.cli.options import Credit, Json, License, ModelArgument, Revision
+from dialect_hub.cli import options
+from dialect_hub.cli.declaring import argument, command, flag, option
 from dialect_hub.errors import DialectHubError
 
 commands = typer.Typer(help="Learn and mark word stress.", no_args_is_help=True)
 
-LexiconArgument = Annotated[
-    Path,
-    typer.Argument(
-        metavar="LEXICON", help="A UniMorph or MULTEXT-East table, Sloleks XML, or a word list."
-    ),
-]
-Language = Annotated[
-    str | None,
-    typer.Option(metavar="NAME", help="slovene, cyrillic or a .toml file. Default: by alphabet."),
-]
-Unchecked = Annotated[
-    bool, typer.Option("--unchecked", help="Keep Sloleks's automatically accented entries.")
-]
-Seed = Annotated[int, typer.Option(metavar="N", min=0, help="Seed for folds and training.")]
+LEXICON = argument(
+    "lexicon", "LEXICON", "A UniMorph or MULTEXT-East table, Sloleks XML, or a word list.", Path
+)
+LEXICON_READING = (
+    option("--language NAME", "slovene, cyrillic or a .toml file. Default: by alphabet."),
+    flag("--unchecked", "Keep Sloleks's automatically accented entries."),
+)
+SEED = option("--seed N", "Seed for folds and training.", int, 0, minimum=0)
 
 
-@commands.command()
-def train(
-    lexicon: LexiconArgument,
-    out: Annotated[Path, typer.Option(metavar="MODEL", help="The model folder to write.")],
-    language: Language = None,
-    unchecked: Unchecked = False,
-    cross_validate: Annotated[
-        bool, typer.Option("--cross-validate", help="Put the error on unseen lemmas on the card.")
-    ] = False,
-    seed: Seed = 0,
-    credit: Credit = None,
-    license: License = None,
-) -> None:
+@command(
+    commands,
+    LEXICON,
+    options.MODEL_OUT,
+    *LEXICON_READING,
+    flag("--cross-validate", "Put the error on unseen lemmas on the card."),
+    SEED,
+    *options.CREDITS,
+)
+def train(**arguments: Any) -> None:
     """Train a model on a lexicon of accented words."""
     from dialect_hub import stress
 
-    stress.train(
-        lexicon,
-        out,
-        language=language,
-        unchecked=unchecked,
-        cross_validate=cross_validate,
-        seed=seed,
-        credit=credit,
-        license=license,
-    )
+    stress.train(**arguments)
 
 
-@commands.command()
-def evaluate(
-    lexicon: LexiconArgument,
-    method: Annotated[
-        str, typer.Option(metavar="NAME", help="default, or a learner such as random-committee.")
-    ] = "default",
-    attributes: Annotated[
-        str | None, typer.Option(metavar="SET", help="For a learner: context, word or morphology.")
-    ] = None,
-    folds: Annotated[int, typer.Option(metavar="K", help="The number of folds.")] = 3,
-    language: Language = None,
-    unchecked: Unchecked = False,
-    seed: Seed = 0,
-    as_json: Json = False,
-) -> None:
+@command(
+    commands,
+    LEXICON,
+    option("--method NAME", "default, or a learner such as random-committee.", default="default"),
+    option("--attributes SET", "For a learner: context, word or morphology."),
+    option("--folds K", "The number of folds.", int, 3),
+    *LEXICON_READING,
+    SEED,
+    options.JSON,
+)
+def evaluate(method: str, as_json: bool, **arguments: Any) -> None:
     """Cross-validate on lemmas that training has not seen."""
     from dialect_hub import stress
     from dialect_hub.cli.printing import print_table
 
-    result = stress.evaluate(
-        lexicon, method, attributes, folds=folds, seed=seed, language=language, unchecked=unchecked
-    )
+    result = stress.evaluate(method=method, **arguments)
     if as_json:
         print(json.dumps(result))
         return
@@ -101,17 +78,14 @@ def evaluate(
     )
 
 
-@commands.command()
-def mark(
-    model: ModelArgument,
-    file: Annotated[
-        Path | None, typer.Argument(metavar="[FILE]", help="Default: standard input.")
-    ] = None,
-    format: Annotated[
-        Literal["auto", "text", "conllu"], typer.Option(help="Running text or CoNLL-U.")
-    ] = "auto",
-    revision: Revision = None,
-) -> None:
+@command(
+    commands,
+    options.MODEL,
+    argument("file", "[FILE]", "Default: standard input.", Path, None),
+    option("--format", "Running text or CoNLL-U.", Literal["auto", "text", "conllu"], "auto"),
+    options.REVISION,
+)
+def mark(model: str, file: Path | None, format: str, revision: str | None) -> None:
     """Print a text with stress marks added, and nothing else changed."""
     from dialect_hub.storage.files import decode_text
     from dialect_hub.stress import StressMarker, texts
