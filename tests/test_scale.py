@@ -57,7 +57,7 @@ def test_shards_cover_every_row_and_each_has_every_label():
 def test_the_settings_for_large_data_still_learn(monkeypatch, recwarn):
     monkeypatch.setattr(members, "_MANY_ROWS", 100)
     monkeypatch.setattr(folds, "_ENOUGH_HELD_OUT", ((30, 3),))
-    monkeypatch.setattr(folds, "_ENOUGH_TRAINING_ROWS", 100)
+    monkeypatch.setattr(folds, "_MAX_TRAINING_ROWS", 100)
     train, test = phone_rows(speakers=10), phone_rows(seed=1)
     fitted = make_system("auto").fit(train, train["dialect"])
     assert fitted.members_[0].min_count == 6

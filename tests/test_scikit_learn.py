@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sklearn
 from builders import phone_rows
-from datasets import Dataset
+from datasets import Dataset, DatasetDict
 from sklearn.model_selection import GridSearchCV, cross_val_score, cross_validate
 from sklearn.utils import estimator_checks
 from test_systems import SMALL, full_rows
@@ -49,6 +49,31 @@ def test_records_and_datasets_are_tables_whose_labels_are_not_read():
         )
     system = PRLMSystem().fit(dataset, dataset["dialect"])
     assert list(system.predict(dataset[:50])) == list(system.predict(NOISE[:50]))
+
+
+def test_splits_of_a_dataset_and_unordered_sets_are_refused():
+    for X in (DatasetDict(train=Dataset.from_pandas(NOISE)), set(NOISE["phones"])):
+        with pytest.raises(ValueError, match="list of transcriptions"):
+            PRLMSystem().fit(X, NOISE["dialect"])
+
+
+def test_systems_hash_by_identity_and_a_subclass_may_write_its_own_constructor(monkeypatch):
+    monkeypatch.setattr("dialect_hub.systems.base.SYSTEMS", {})
+
+    class Bigrams(PRLMSystem):
+        def __init__(self, discount=0.5):
+            super().__init__(order=2, discount=discount)
+
+    system = sklearn.clone(Bigrams(0.6)).fit(NOISE, NOISE["dialect"])
+    assert (repr(system), len(system.levels_)) == ("Bigrams(discount=0.6)", 2)
+    assert repr(NGramSystem(C=2.0)) == "NGramSystem(C=2.0)"
+    assert len({kind() for kind in [*SYSTEMS.values()] * 2}) == 2 * len(SYSTEMS)
+
+
+def test_speaker_folds_need_labels_and_two_folds():
+    for count, y in ((3, None), (1, NOISE["dialect"])):
+        with pytest.raises(DialectHubError, match="needs the dialects"):
+            list(SpeakerFolds(count).split(NOISE, y))
 
 
 def test_a_continuous_target_is_refused():

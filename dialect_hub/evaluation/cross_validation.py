@@ -46,21 +46,20 @@ class CrossValidator:
             raise DialectHubError(
                 f"Training needs at least two dialects, not only {quoted(names)}."
             )
-        self._shared = CountCache(rows, systems)
+        self._cache = CountCache(rows, systems)
         self._layout = rows.filter(["speaker_id", "recording_id", "duration_s"])
 
     def run(self, fits: Sequence[FitTask]) -> Iterator[tuple[int, list[Levels] | DialectHubError]]:
         """Each fit's number with its decisions on each test set, or its error, in any order."""
-        inputs = [self._shared.inputs(fit.system) for fit in fits]
+        inputs = [self._cache.inputs(fit.system) for fit in fits]
         tasks = (
             joblib.delayed(_run)(number, fit, given, self._layout, self.labels, self.speakers)
             for number, (fit, given) in enumerate(zip(fits, inputs, strict=True))
         )
         workers = self.jobs if len(fits) > 1 else 1
+        parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
         try:
-            yield from joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)(
-                tasks
-            )
+            yield from parallel(tasks)
         except BrokenExecutor as error:
             raise DialectHubError(
                 "A worker process was stopped, most likely for lack of memory. "

@@ -40,10 +40,8 @@ def calibration_error(probabilities: Scores, truth: Numbers, bins: int = 10) -> 
     """Expected calibration error: the gap between confidence and accuracy, in equal bins."""
     confidence = probabilities.max(axis=1)
     gap = (probabilities.argmax(axis=1) == truth) - confidence
-    return float(
-        np.abs(np.bincount(np.minimum(confidence * bins, bins - 1).astype(int), gap)).sum()
-        / len(gap)
-    )
+    bin_of = np.minimum(confidence * bins, bins - 1).astype(int)
+    return float(np.abs(np.bincount(bin_of, gap)).sum() / len(gap))
 
 
 def _average_cost(accepted: np.ndarray, truth: Numbers) -> float | None:

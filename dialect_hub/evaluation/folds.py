@@ -27,6 +27,8 @@ class SpeakerFolds(BaseCrossValidator):  # type: ignore[misc]
         return self.n_splits
 
     def _iter_test_masks(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[Any]:
+        if y is None or self.n_splits < 2:
+            raise InputError("SpeakerFolds needs the dialects as y, and n_splits from 2 up.")
         if groups is None:
             names = getattr(X, "column_names", getattr(X, "columns", ()))
             if not (named := [name for name in SPEAKER_COLUMNS if name in names]):

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from dialect_hub.corpora.columns import fold_name
 from dialect_hub.corpora.speakers import group_numbers, speaker_numbers
 
-_MIN_TELLING_LENGTH = 20  # different people say the same short things
+_MIN_COMPARED_LENGTH = 20  # different people say the same short things
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,12 +36,11 @@ class TrainingSet:
         salt = secrets.token_hex(16)
         hashes = {_hash(salt, name) for name in _distinct(_names(rows))}
         complete = "speaker_id" in rows and bool(rows["speaker_id"].notna().all())
-        said = pd.DataFrame(
-            {"row": _fingerprints(salt, rows, columns), "by": speaker_numbers(rows)}
-        )
+        found = _fingerprints(salt, rows, columns)
+        n_speakers = pd.Series(speaker_numbers(rows)).groupby(found).nunique()
         # What several speakers said alike is a prompt, and no sign of a copy.
-        own = said.drop_duplicates().drop_duplicates("row", keep=False)["row"].to_numpy()
-        return cls(salt, sorted(hashes), complete, np.sort(own[own > 0]))
+        unique = n_speakers.index[n_speakers == 1].to_numpy(np.uint64)
+        return cls(salt, sorted(hashes), complete, unique[unique > 0])
 
     def seen_speakers(self, rows: pd.DataFrame) -> NDArray[np.bool_]:
         """Which rows have the id of a training speaker, now or before sources were merged."""
@@ -59,11 +58,11 @@ class TrainingSet:
             return np.zeros(len(rows), bool)
         found = _fingerprints(self.salt, rows, columns)
         matched = np.isin(found, self.fingerprints)
-        if "audio_key" in rows or "recognizer_digest" in rows:
+        if _is_from_audio(rows):
             return matched
         speakers = group_numbers(rows.get("speaker_id", pd.Series("", rows.index)).fillna(""))
-        matches, telling = np.bincount(speakers, matched), np.bincount(speakers, found > 0)
-        return matched & ((matches > 1) & (2 * matches > telling))[speakers]
+        matches, compared = np.bincount(speakers, matched), np.bincount(speakers, found > 0)
+        return matched & ((matches > 1) & (2 * matches > compared))[speakers]
 
 
 def _names(rows: pd.DataFrame) -> pd.DataFrame:
@@ -80,16 +79,19 @@ def _distinct(names: pd.DataFrame) -> set[str]:
     return {name for column in names for name in names[column].dropna().unique()}
 
 
+def _is_from_audio(rows: pd.DataFrame) -> bool:
+    return "duration_s" in rows and ("audio_key" in rows or "recognizer_digest" in rows)
+
+
 def _fingerprints(salt: str, rows: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.uint64]:
     """A number for each row's content, and 0 where that is too short to tell anything."""
     column = "phones" if "phone_states" in columns and "phones" in rows else columns[0]
-    from_audio = "duration_s" in rows and ("audio_key" in rows or "recognizer_digest" in rows)
-    samples = (rows["duration_s"].fillna(0) * 100).round() if from_audio else np.zeros(len(rows))
+    durations = rows["duration_s"].fillna(0) if _is_from_audio(rows) else np.zeros(len(rows))
     seed, found = int(salt[:8], 16), np.zeros(len(rows), np.uint64)
-    for row, (cell, length) in enumerate(zip(rows[column].tolist(), samples, strict=True)):
+    for row, (cell, duration_s) in enumerate(zip(rows[column].tolist(), durations, strict=True)):
         content = cell.encode() if isinstance(cell, str) else cell
-        if hasattr(content, "__len__") and len(content) >= _MIN_TELLING_LENGTH:
-            found[row] = xxhash.xxh3_64_intdigest(bytes(content), seed + int(length))
+        if hasattr(content, "__len__") and len(content) >= _MIN_COMPARED_LENGTH:
+            found[row] = xxhash.xxh3_64_intdigest(bytes(content), seed + round(duration_s * 100))
     return found
 
 

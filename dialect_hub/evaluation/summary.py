@@ -14,20 +14,16 @@ def summarize(trials: Trials, classes: int) -> dict[str, Any]:
     """The figures for one amount of speech. Rows of the confusion matrix are the true dialects."""
     from dialect_hub.evaluation.metric import DialectMetric  # importing evaluate takes seconds
 
-    predicted = trials.probabilities.argmax(axis=1)
-    figures = DialectMetric().compute(
-        predictions=predicted, references=trials.truth, classes=classes
-    )
+    predicted, truth = trials.predicted, trials.truth
+    figures = DialectMetric().compute(predictions=predicted, references=truth, classes=classes)
     return {
-        "macro_f1": figures["macro_f1"],
-        "accuracy": figures["accuracy"],
+        **figures,
         "n": len(predicted),
         "rows": int(trials.join.nnz),
         "mean_duration_s": None if trials.seconds is None else float(trials.seconds.mean()),
-        **speaker_intervals(trials.truth, predicted, trials.speakers, classes),
-        "confusion_matrix": figures["confusion_matrix"],
-        "calibration_error": calibration_error(trials.probabilities, trials.truth),
-        **detection_figures(trials.probabilities, trials.truth),
+        **speaker_intervals(truth, predicted, trials.speakers, classes),
+        "calibration_error": calibration_error(trials.probabilities, truth),
+        **detection_figures(trials.probabilities, truth),
     }
 
 

@@ -25,6 +25,11 @@ class Trials(NamedTuple):
     probabilities: Scores
     seconds: Scores | None
 
+    @property
+    def predicted(self) -> Numbers:
+        """Each decision's most likely dialect."""
+        return self.probabilities.argmax(axis=1)
+
 
 def level_name(level: str) -> str:
     """An amount of speech, as ``run_trials`` keys it, under a name for people."""
@@ -66,13 +71,8 @@ def run_trials(
     for name, numbers in levels.items():
         if (join := join_matrix(numbers)).shape[0]:
             first, probabilities = first_rows(join), system.probabilities(join @ statistics)
-            trials[name] = Trials(
-                join,
-                speakers[first],
-                truth[first],
-                probabilities,
-                join @ seconds if timed else None,
-            )
+            durations = join @ seconds if timed else None
+            trials[name] = Trials(join, speakers[first], truth[first], probabilities, durations)
     return trials
 
 

@@ -31,7 +31,7 @@ class Verification:
 
 @dataclass(frozen=True)
 class Identification:
-    """The answer for one recording. Without a ``dialect``, ``reason`` says why.
+    """The answer for one recording. Without a ``dialect``, ``reason`` says explanation.
 
     ``probabilities`` is sorted, most likely first. ``running`` holds the answer so far at up to
     60 points of a recording, each with ``until_s``, ``dialect`` and ``probability``.
@@ -70,32 +70,28 @@ def decide(
         statistics = so_far @ system.statistics(rows)
     except UnknownSymbolsError as error:
         return Identification(None, reason=f"unreadable: {error}", duration_s=duration_s)
-    heard = system.amounts(statistics) > 0
-    if not timed and not heard[-1] and rows.iloc[:, 0].str.strip("| ").any():
+    has_speech = system.amounts(statistics) > 0
+    if not timed and not has_speech[-1] and rows.iloc[:, 0].str.strip("| ").any():
         return Identification(None, reason=f"unreadable: {UnknownSymbolsError()}")
     if timed and "phones" in rows:
         counts = [len(phones.replace("|", "").split()) for phones in rows["phones"]]
-        heard &= so_far @ np.array(counts) >= _MIN_PHONES
-    if not heard[-1]:
+        has_speech &= so_far @ np.array(counts) >= _MIN_PHONES
+    if not has_speech[-1]:
         return Identification(None, reason="no speech", duration_s=duration_s)
-    probabilities, dialects = (
-        system.probabilities(statistics),
-        [str(name) for name in system.classes_],
-    )
+    probabilities = system.probabilities(statistics)
+    dialects = [str(name) for name in system.classes_]
     running = [
         {
             "until_s": round(float(ends_s[stop - 1]), 3),
             "dialect": dialects[row.argmax()],
             "probability": float(row.max()),
         }
-        for stop, row in zip(stops[heard], probabilities[heard], strict=True)
+        for stop, row in zip(stops[has_speech], probabilities[has_speech], strict=True)
         if timed
     ]
-    ranked = {
-        dialects[n]: float(probabilities[-1, n])
-        for n in np.argsort(-probabilities[-1], kind="stable")
-    }
-    why = explain(system, rows, system.scores(statistics[-1:])[0]) if explained else None
-    if probabilities[-1].max() < unsure_below:
-        return Identification(None, ranked, "unsure", duration_s, running, why)
-    return Identification(next(iter(ranked)), ranked, None, duration_s, running, why)
+    final = probabilities[-1]
+    ranked = {dialects[n]: float(final[n]) for n in np.argsort(-final, kind="stable")}
+    explanation = explain(system, rows, system.scores(statistics[-1:])[0]) if explained else None
+    if final.max() < unsure_below:
+        return Identification(None, ranked, "unsure", duration_s, running, explanation)
+    return Identification(next(iter(ranked)), ranked, None, duration_s, running, explanation)

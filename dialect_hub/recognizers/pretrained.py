@@ -58,9 +58,8 @@ def favours_delimiter(checkpoint: Checkpoint) -> bool:
     model, extractor, vocabulary = load_pretrained(checkpoint, torch.float32)
     inputs = extractor(babble(4, 0), sampling_rate=_RATE, return_tensors="pt")
     ids = model(**inputs).logits[0].argmax(-1).tolist()
-    return bool(
-        [vocabulary.tokens[token] for token in ids].count("|") > ids.count(vocabulary.blank)
-    )
+    delimiters = sum(vocabulary.tokens[token] == "|" for token in ids)
+    return bool(delimiters > ids.count(vocabulary.blank))
 
 
 def _vocabulary(model: Any, tokenizer: Any, delimiter_is_blank: bool) -> Vocabulary:

@@ -55,9 +55,8 @@ def _decode(folder: Path, samples: NDArray[np.float32]) -> Transcript:
     decoder = _decoder(folder)
     decoder.reinit_feat()  # otherwise its noise estimate carries over from the piece before
     decoder.start_utt()
-    decoder.process_raw(
-        (samples * (30_000 / np.abs(samples).max())).astype(np.int16).tobytes(), full_utt=True
-    )
+    pcm = (samples * (30_000 / np.abs(samples).max())).astype(np.int16)
+    decoder.process_raw(pcm.tobytes(), full_utt=True)
     decoder.end_utt()
     segments = list(decoder.seg() or ())
     # Silence is SIL, and a noise is like +SPN+. Both count as pauses.

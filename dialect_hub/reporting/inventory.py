@@ -30,9 +30,8 @@ def inventory_blocks(rows: pd.DataFrame, column: str) -> Iterator[Block]:
     dialect, dialects = pd.factorize(rows["dialect"], sort=True)
     speakers = pd.Series(speaker_numbers(rows))
     half = (speakers.groupby(dialect).rank(method="dense") % 2).to_numpy(int)
-    cells = (2 * dialect + half)[row_indices(tokens.offsets)] * len(
-        tokens.symbols
-    ) + tokens.ids.clip(0)
+    group = (2 * dialect + half)[row_indices(tokens.offsets)]
+    cells = group * len(tokens.symbols) + tokens.ids.clip(0)
     counts = np.bincount(cells, minlength=2 * len(dialects) * len(tokens.symbols))
     counts = counts.reshape(len(dialects), 2, -1)[:, :, 1:]  # without the boundary
     if counts.any():

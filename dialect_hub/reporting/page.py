@@ -126,12 +126,9 @@ def _cells(table: pd.DataFrame, shaded: Sequence[str]) -> list[list[dict[str, An
     tinted, lines = table.columns.isin(shaded), []
     for row in table[:MAX_TABLE_ROWS].itertuples(index=False, name=None):
         largest = max([1e-12, *itertools.compress(row, tinted)])
-        lines.append(
-            [
-                _cell(value) | {"tint": round(0.5 * value / largest, 2) if tint else 0}
-                for value, tint in zip(row, tinted, strict=True)
-            ]
-        )
+        tints = [0.5 * value / largest if on else 0 for value, on in zip(row, tinted, strict=True)]
+        cells = zip(row, tints, strict=True)
+        lines.append([_cell(value) | {"tint": round(tint, 2)} for value, tint in cells])
     return lines
 
 

@@ -51,7 +51,7 @@ def result_blocks(predictions: Predictions) -> Iterator[Block]:
 def _score(
     trials: Trials, classes: int, chosen: np.ndarray | slice = slice(None)
 ) -> dict[str, float]:
-    truth, predicted = trials.truth[chosen], trials.probabilities.argmax(axis=1)[chosen]
+    truth, predicted = trials.truth[chosen], trials.predicted[chosen]
     speakers, score = trials.speakers[chosen], macro_f1(truth, predicted)
     intervals = speaker_intervals(truth, predicted, speakers, classes)
     low, high = intervals["macro_f1_interval"] or (np.nan, np.nan)
@@ -109,7 +109,7 @@ def _confusions(predictions: Predictions) -> Block:
     shaded = distinct_headings(dialects, keys)
     for axes, name in zip(grid, names, strict=True):
         trials, counts = predictions.levels[name], np.zeros((len(dialects),) * 2, int)
-        np.add.at(counts, (trials.truth, trials.probabilities.argmax(axis=1)), 1)
+        np.add.at(counts, (trials.truth, trials.predicted), 1)
         shares = 100 * counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
         texts = np.where(counts > 0, shares.round().astype(int).astype(str), "")
         heat_map(axes, pd.DataFrame(shares, dialects, dialects), texts, vmin=0, vmax=100)
@@ -128,17 +128,19 @@ def _calibration(predictions: Predictions) -> Block:
     for number, name in enumerate(names):
         trials = predictions.levels[name]
         confidence = trials.probabilities.max(axis=1)
-        right = trials.probabilities.argmax(axis=1) == trials.truth
+        right = trials.predicted == trials.truth
         bins = np.minimum(confidence * _CALIBRATION_BINS, _CALIBRATION_BINS - 1).astype(int)
-        grouped = pd.DataFrame({"sure": confidence, "right": right}).groupby(bins)
+        grouped = pd.DataFrame({"confidence": confidence, "right": right}).groupby(bins)
         points = grouped.mean()[grouped.size() >= _MIN_BIN_COUNT]
         gap = calibration_error(trials.probabilities, trials.truth)
         label = f"{level_name(name)}: mean gap {gap:.3f}"
-        axes.plot(points["sure"], points["right"], label=label, clip_on=False, **style(number))
+        axes.plot(
+            points["confidence"], points["right"], label=label, clip_on=False, **style(number)
+        )
     axes.set(xlabel="Probability of the answer", ylabel="Share of right answers")
     axes.set(xlim=(0, 1), ylim=(0, 1))
     figure.legend(loc="outside right center", frameon=False)
-    text = "On the line, a probability means what it says. Below it, the system is too sure."
+    text = "On the line, a probability means what it says. Below it, the system is too confidence."
     return Block("calibration", "Calibration", text, figure)
 
 

@@ -37,9 +37,8 @@ def speaker_table(parts: Mapping[str, Predictions]) -> pd.DataFrame:
     if SPEECH_RATE in table:
         signs["few phones"] = _robust_z_scores(table[SPEECH_RATE]) < -_OUTLIER_THRESHOLD
         signs["many phones"] = _robust_z_scores(table[SPEECH_RATE]) > _OUTLIER_THRESHOLD
-    found = (
-        pd.DataFrame(signs).to_numpy() & (table["answer"] != table["dialect"]).to_numpy()[:, None]
-    )
+    misjudged = table["answer"] != table["dialect"]
+    found = pd.DataFrame(signs).to_numpy() & misjudged.to_numpy()[:, None]
     table["suspect"] = [", ".join(np.compress(line, list(signs))) for line in found]
     return table.sort_values([ERROR_RATE, "rows"], ascending=False, ignore_index=True)
 
@@ -70,13 +69,13 @@ def _speakers(predictions: Predictions) -> pd.DataFrame:
     rows, single = predictions.rows, predictions.levels["1"]
     whole, key = predictions.levels[predictions.longest_level], f"{predictions.longest_level}_id"
     first, names = rows.iloc[first_rows(whole.join)], np.array(predictions.dialects)
-    wrong = single.join.T @ (single.probabilities.argmax(axis=1) != single.truth)
+    wrong = single.join.T @ (single.predicted != single.truth)
     counts = whole.join.sum(axis=1)
     table = pd.DataFrame(
         {
             key: first[key].to_numpy(),
             "dialect": names[whole.truth],
-            "answer": names[whole.probabilities.argmax(axis=1)],
+            "answer": names[whole.predicted],
             "rows": counts.astype(int),
             ERROR_RATE: (whole.join @ wrong / counts).astype(float),
         }
@@ -115,9 +114,8 @@ def _errors(table: pd.DataFrame, parts: Mapping[str, Predictions]) -> Block:
         )
         axes.set(xlabel=name.capitalize(), ylim=(-0.05, 1.05))
     grid[0].set(ylabel=ERROR_RATE.capitalize())
-    figure.legend(
-        *grid[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
-    )
+    handles, labels = grid[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside upper center", ncols=3, frameon=False)
     misjudged = (table["answer"] != table["dialect"]).sum()
     noun = table.columns[0].removesuffix("_id")
     text = f"{misjudged:,} of {len(table):,} {noun}s are misjudged on all their speech together. "
@@ -131,14 +129,8 @@ def _map(table: pd.DataFrame, speaker_count: int) -> Block:
     height = np.clip(4.4 * aspect * spans["latitude"] / spans["longitude"], 2.6, 6.2) + 0.8
     figure, (left, right) = subplots(2, 5.6, height, sharex=True, sharey=True)
     for number, (dialect, own) in enumerate(table.groupby("dialect")):
-        left.scatter(
-            own["longitude"],
-            own["latitude"],
-            26,
-            label=format_label(dialect),
-            lw=0,
-            **style(number),
-        )
+        label = format_label(dialect)
+        left.scatter(own["longitude"], own["latitude"], 26, label=label, lw=0, **style(number))
     weighted = table.assign(wrong=table[ERROR_RATE] * table["rows"])
     places = weighted.groupby(["longitude", "latitude"], as_index=False)[["wrong", "rows"]].sum()
     places = places.assign(share=places["wrong"] / places["rows"]).sort_values("share")

@@ -87,12 +87,8 @@ class LexiconIndex:
         patterns = patterns | implied[variant] * (is_free & ~has_primary)
         order = np.argsort(both := np.append(owners, origins[variant]), kind="stable")
         patterns = np.append(self.patterns[entries], patterns)
-        return (
-            both[order],
-            np.append(entries, further)[order],
-            patterns[order],
-            order >= len(owners),
-        )
+        entries, respelled = np.append(entries, further), order >= len(owners)
+        return both[order], entries[order], patterns[order], respelled
 
 
 def _spelling_variants(words: Words) -> tuple[Ints, Words, Ints]:

@@ -134,13 +134,10 @@ class StressMarker:
         for start in range(0, len(spellings), _BATCH_SIZE):
             batch = spellings[start : start + _BATCH_SIZE]
             words, given = strip_marks(batch, self.language)
-            sources, owners, patterns, shares = self._rank_patterns(
-                words,
-                encoded[start : start + len(batch)],
-                given,
-                _are_abbreviations(batch, words),
-                top,
-            )
+            batch_tags = encoded[start : start + len(batch)]
+            abbreviated = _are_abbreviations(batch, words)
+            ranked = self._rank_patterns(words, batch_tags, given, abbreviated, top)
+            sources, owners, patterns, shares = ranked
             if len(owners) > len(batch):
                 batch, words = [batch[owner] for owner in owners.tolist()], words[owners]
             marked += insert_marks(batch, words, patterns, decomposed)

@@ -36,23 +36,20 @@ def self_train(probabilities: Scores, counts: sparse.csr_array) -> Scores:
     rows, dialects = probabilities.shape
     prior, present = np.log(probabilities + 1e-12), (counts > 0).astype(np.float32)
     row = row_indices(present.indptr)
-    sizes, background = (
-        np.maximum(present.sum(axis=1), 1),
-        present.sum(axis=0) / max(present.nnz, 1),
-    )
+    sizes = np.maximum(present.sum(axis=1), 1)
+    background = present.sum(axis=0) / max(present.nnz, 1)
     for step in range(1, _STEPS + _FINAL_STEPS + 1):
-        guess = probabilities.argmax(axis=1)
-        rank = pd.Series(-probabilities.max(axis=1)).groupby(guess).rank(method="first", pct=True)
-        teaches = np.eye(dialects)[guess] * (rank.to_numpy() <= step / _STEPS)[:, None]
-        learned = present.T @ teaches
+        best = probabilities.argmax(axis=1)
+        rank = pd.Series(-probabilities.max(axis=1)).groupby(best).rank(method="first", pct=True)
+        pseudo_labels = np.eye(dialects)[best] * (rank.to_numpy() <= step / _STEPS)[:, None]
+        learned = present.T @ pseudo_labels
         mass = _SMOOTHING * present.shape[1]
         evidence = np.empty_like(prior)
         for dialect in range(dialects):  # a row is no evidence for itself
-            others = learned[present.indices, dialect] - teaches[row, dialect]
+            others = learned[present.indices, dialect] - pseudo_labels[row, dialect]
             logs = np.log(others + mass * background[present.indices])
-            total = learned[:, dialect].sum() - teaches[:, dialect] * sizes + mass
-            evidence[:, dialect] = np.bincount(row, logs, rows) - sizes * np.log(
-                np.maximum(total, 1)
-            )
+            total = learned[:, dialect].sum() - pseudo_labels[:, dialect] * sizes + mass
+            normalizer = sizes * np.log(np.maximum(total, 1))
+            evidence[:, dialect] = np.bincount(row, logs, rows) - normalizer
         probabilities = softmax(prior + _WEIGHT * evidence / np.sqrt(sizes)[:, None], axis=1)
     return probabilities

@@ -43,7 +43,9 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ``probabilities(join_matrix(...) @ statistics(X))`` decides on any amount of speech.
 
     A new system defines ``reads``, ``_fit``, ``_statistics`` and ``_scores``. What it learns must
-    be plain values and arrays, in attributes that end with an underscore.
+    be plain values and arrays, in attributes that end with an underscore. Its settings are the
+    arguments of ``__init__``. As a dataclass, it keeps scikit-learn's ``repr`` and hashing with
+    ``eq=False, repr=False``.
 
     Attributes
     ----------
@@ -91,13 +93,10 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         speakers = speaker_numbers(rows) if groups is None else group_numbers(groups)
         if len(speakers) != len(rows):
             raise InputError(f"There are {len(rows)} rows but {len(speakers)} groups.")
-        if (
-            groups is None
-            and getattr(self, "join", 1) > 1
-            and rows.filter(SPEAKER_COLUMNS).columns.empty
-        ):
+        has_speakers = groups is not None or any(name in rows for name in SPEAKER_COLUMNS)
+        if getattr(self, "join", 1) > 1 and not has_speakers:
             warnings.warn(_NO_SPEAKERS, stacklevel=2)
-        rows = self.checked(rows).drop(columns="sample_weight", errors="ignore")
+        rows = self._check_columns(rows).drop(columns="sample_weight", errors="ignore")
         if sample_weight is not None:
             weights = np.asarray(sample_weight, float)
             drawn = resample(weights, labels, repeat=not self.takes_weights)
@@ -114,9 +113,8 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Log-probabilities up to a constant, of shape (rows, n_dialects)."""
         if not statistics.shape[0]:
             return np.empty((0, len(self.classes_)))
-        return np.where(has_evidence(statistics)[:, None], self._scores(statistics), 0).astype(
-            float
-        )
+        scores = np.where(has_evidence(statistics)[:, None], self._scores(statistics), 0)
+        return scores.astype(float)
 
     def probabilities(self, statistics: Statistics) -> Scores:
         """Each dialect's probability for each row of statistics, joined or not."""
@@ -176,7 +174,7 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def _rows(self, X: Any) -> pd.DataFrame:
         if not hasattr(self, "columns_"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return self.checked(as_rows(X, self.columns_[0]))
+        return self._check_columns(as_rows(X, self.columns_[0]))
 
     def _by_block(self, work: Callable[[pd.DataFrame], Result], X: Any) -> list[Result]:
         rows = self._rows(X)
@@ -184,7 +182,7 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return [work(rows)]
         return in_blocks(lambda block: work(rows.iloc[block]), len(rows))
 
-    def checked(self, rows: pd.DataFrame) -> pd.DataFrame:
+    def _check_columns(self, rows: pd.DataFrame) -> pd.DataFrame:
         """The rows, if they have the columns that the system was trained on."""
         if missing := [name for name in self.columns_ if name not in rows]:
             raise InputError(

@@ -71,7 +71,7 @@ def make_system(name: str, settings: Mapping[str, Any] | None = None) -> System:
                 f"{name} has no setting '{key}'; it has {quoted(defaults, 30)}. "
                 "N-gram settings need --system ngram."
             )
-        system.set_params(**{key: _like(defaults[key], value, key)})
+        system.set_params(**{key: _check_type(defaults[key], value, key)})
     return system
 
 
@@ -83,7 +83,7 @@ def fuse_recognizers(system: System, rows: pd.DataFrame) -> System:
     return FusionSystem(systems=tuple(clone(system).set_params(column=name) for name in columns))
 
 
-def _like(default: Any, value: Any, key: str) -> Any:
+def _check_type(default: Any, value: Any, key: str) -> Any:
     """Check that a value is of its default's kind. One item serves for a list of one."""
     value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
     if isinstance(default, tuple):
@@ -93,11 +93,10 @@ def _like(default: Any, value: Any, key: str) -> Any:
                 clone(item) if isinstance(item, System) else make_system(str(item))
                 for item in items
             )
-        return tuple(_like(default[0], item, key) for item in items)
+        return tuple(_check_type(default[0], item, key) for item in items)
     if key in _OPTIONAL:
         default = _OPTIONAL[key]
-    if type(value) is type(default) or (value is None and key in _OPTIONAL):
-        return value
-    if (type(default), type(value)) == (float, int):
+    same = type(value) is type(default) or (type(default), type(value)) == (float, int)
+    if same or (value is None and key in _OPTIONAL):
         return value
     raise DialectHubError(f"The setting {key} takes a value like {default!r}, not {value!r}.")

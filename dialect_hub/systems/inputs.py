@@ -13,13 +13,15 @@ from dialect_hub.errors import InputError, quoted
 
 def as_rows(X: Any, column: str = "phones") -> pd.DataFrame:
     """Take a DataFrame, a Dataset, a dict of columns, a list of records, or a list of strings."""
+    if hasattr(X, "to_pandas"):
+        X = X.to_pandas()
     if isinstance(X, pd.DataFrame):
         return X
-    if hasattr(X, "column_names"):
-        return X.to_pandas()
-    if isinstance(X, Mapping) and all(map(pd.api.types.is_list_like, X.values())):
-        return pd.DataFrame({name: list(cells) for name, cells in X.items()})
-    if pd.api.types.is_list_like(X) and not isinstance(X, Mapping):
+    if isinstance(X, Mapping):
+        is_dataset_dict = hasattr(X, "column_names")
+        if not is_dataset_dict and all(map(pd.api.types.is_list_like, X.values())):
+            return pd.DataFrame({name: list(cells) for name, cells in X.items()})
+    elif pd.api.types.is_list_like(X, allow_sets=False):
         cells = list(X.ravel() if isinstance(X, np.ndarray) and X.shape[1:] == (1,) else X)
         if cells and all(isinstance(cell, Mapping) for cell in cells):
             return pd.DataFrame(cells)
@@ -61,4 +63,5 @@ def resample(weights: NDArray[np.floating], labels: Numbers, repeat: bool) -> Nu
         return np.flatnonzero(weights)
     order = np.argsort(labels, kind="stable")  # rounding errors then cancel within each dialect
     scaled = weights[order] / (weights.mean() if (weights % 1).any() else 1)
-    return np.sort(order.repeat(np.diff(np.ceil(scaled.cumsum().round(6)), prepend=0).astype(int)))
+    repeats = np.diff(np.ceil(scaled.cumsum().round(6)), prepend=0).astype(int)
+    return np.sort(order.repeat(repeats))

@@ -32,10 +32,8 @@ def join_matrix(numbers: Numbers, size: int | None = None) -> sparse.csr_array:
 
 def training_joins(speakers: Numbers, size: int, repeats: int, seed: int) -> sparse.csr_array:
     """Each speaker's rows joined in order, and ``repeats`` more times in a random order."""
-    joins, random = (
-        [join_matrix(chunk_numbers(speakers, size, keep_rest=True))],
-        np.random.default_rng(seed),
-    )
+    joins = [join_matrix(chunk_numbers(speakers, size, keep_rest=True))]
+    random = np.random.default_rng(seed)
     for _ in range(repeats):
         order, numbers = random.permutation(len(speakers)), np.empty(len(speakers), np.intp)
         numbers[order] = chunk_numbers(speakers[order], size, keep_rest=True)

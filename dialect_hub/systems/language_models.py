@@ -78,23 +78,21 @@ def log_likelihoods(
         np.concatenate([np.full(n + 1, -1, np.int32), numbers])[: size + 1]
         for n, numbers in enumerate(trie.find(tokens, levels, within_words=False))
     ]
-    waiting = np.flatnonzero((ending[0][1:] >= 0) & (np.diff(row, prepend=-1) == 0))
-    counts, totals = np.diff(np.searchsorted(waiting, offsets)), np.zeros((rows, table.shape[1]))
+    pending = np.flatnonzero((ending[0][1:] >= 0) & (np.diff(row, prepend=-1) == 0))
+    counts, totals = np.diff(np.searchsorted(pending, offsets)), np.zeros((rows, table.shape[1]))
 
     def add(positions: Numbers, entries: NDArray[np.integer]) -> None:
         ends = np.searchsorted(positions, offsets)
-        totals[:] += (
-            sparse.csr_array((np.ones(len(entries), np.float32), entries, ends), (rows, len(table)))
-            @ table
-        )
+        ones = np.ones(len(entries), np.float32)
+        totals[:] += sparse.csr_array((ones, entries, ends), (rows, len(table))) @ table
 
     for n in reversed(range(len(levels))):
-        found = ending[n][waiting + 1]
-        add(waiting[found >= 0], starts[n] + found[found >= 0])
-        waiting = waiting[found < 0]
+        found = ending[n][pending + 1]
+        add(pending[found >= 0], starts[n] + found[found >= 0])
+        pending = pending[found < 0]
         if n:
-            context = ending[n - 1][waiting]
-            add(waiting[context >= 0], starts[-1] + starts[n - 1] + context[context >= 0])
+            context = ending[n - 1][pending]
+            add(pending[context >= 0], starts[-1] + starts[n - 1] + context[context >= 0])
     return totals, counts
 
 

@@ -3,6 +3,7 @@
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ _ROWS_SOLVED_FOR = 20_000  # several passes up to here, one beyond
 _MAX_PASSES = 4
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PhoneStateSystem(System):
     """Ridge regression on a recognizer's hidden states, token by token.
 
@@ -50,20 +52,11 @@ class PhoneStateSystem(System):
 
     name = "phone-states"
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 0.2,
-        relevance: float = 4.0,
-        shrinkage: float = 0.3,
-        block: int = 2000,
-        seed: int = 0,
-    ) -> None:
-        self.alpha = alpha
-        self.relevance = relevance
-        self.shrinkage = shrinkage
-        self.block = block
-        self.seed = seed
+    alpha: float = 0.2
+    relevance: float = 4.0
+    shrinkage: float = 0.3
+    block: int = 2000
+    seed: int = 0
 
     def reads(self, rows: pd.DataFrame) -> list[str]:
         return ["phone_states"]
@@ -134,11 +127,8 @@ class PhoneStateSystem(System):
         """Each token's part of the rows' vectors, and the lengths that they were divided by."""
         parts, squares = [], np.full(len(packed), 1e-12, np.float32)
         for token, at, frames, states in self._by_token(packed):
-            vectors = (
-                (states - self.means_[token])
-                @ whiten
-                * (frames / (frames + self.relevance))[:, None]
-            )
+            reliability = frames / (frames + self.relevance)
+            vectors = (states - self.means_[token]) @ whiten * reliability[:, None]
             squares[at] += np.einsum("ij,ij->i", vectors, vectors)
             parts.append((token, at, vectors))
         for _, at, vectors in parts:
@@ -170,9 +160,8 @@ class PhoneStateSystem(System):
             sums = np.zeros((len(block), len(self.tokens_), width), np.float32)
             for token, at, frames, states in self._by_token(block):
                 sums[at, token, 0] = frames
-                sums[at, token, 1:] = (
-                    (states - self.means_[token]) @ self.weights_[token] * frames[:, None]
-                )
+                scores = (states - self.means_[token]) @ self.weights_[token]
+                sums[at, token, 1:] = scores * frames[:, None]
             parts.append(sparse.csr_array(sums.reshape(len(block), len(self.tokens_) * width)))
         return sparse.vstack(parts, format="csr")
 

@@ -1,5 +1,7 @@
 """Phone recognition followed by language modelling (Sandberg 2012, section 3.3)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -15,6 +17,7 @@ from dialect_hub.systems.textual import TextualSystem
 from dialect_hub.systems.tokens import Tokens
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class PRLMSystem(TextualSystem):
     """An n-gram language model for each dialect. The score is the log-likelihood.
 
@@ -33,22 +36,9 @@ class PRLMSystem(TextualSystem):
     name = "prlm"
     score_growth = 1.0
 
-    def __init__(
-        self,
-        *,
-        order: int = 3,
-        smoothing: str = "backoff",
-        discount: float = 0.75,
-        unit: str = "auto",
-        column: str | None = None,
-        min_speakers: int = 1,
-    ) -> None:
-        self.order = order
-        self.smoothing = smoothing
-        self.discount = discount
-        self.unit = unit
-        self.column = column
-        self.min_speakers = min_speakers
+    order: int = 3
+    smoothing: str = "backoff"
+    discount: float = 0.75
 
     def search_space(self) -> Space:
         return {"order": Range(2, 6), "smoothing": SMOOTHINGS, "discount": Range(0.3, 0.95)}

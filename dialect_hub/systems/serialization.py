@@ -18,9 +18,8 @@ def pack(value: Any) -> Any:
     """A system, or anything that holds systems, as plain values."""
     if isinstance(value, System):
         learned = {key: item for key, item in vars(value).items() if key.endswith("_")}
-        return pack(
-            {"system": value.name, "settings": value.get_params(deep=False), "learned": learned}
-        )
+        settings = value.get_params(deep=False)
+        return {"system": value.name, "settings": pack(settings), "learned": pack(learned)}
     if isinstance(value, Mapping):
         return {key: pack(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

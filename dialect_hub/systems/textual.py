@@ -1,5 +1,6 @@
 """What the systems that read transcriptions share."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,10 +16,11 @@ from dialect_hub.systems.evidence import Evidence, row_indices
 from dialect_hub.systems.joining import join_matrix
 from dialect_hub.systems.tokens import BOUNDARY, BOUNDARY_SYMBOL, Tokens, split_parts, tokenize
 
-_ENOUGH_TO_JUDGE = 50
+_MAX_UNKNOWN_TOKENS = 50
 _MIN_KNOWN_SHARE = {"characters": 0.5, "phones": 0.25, "words": 0}
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class TextualSystem(System):
     """Reads ``phones`` by token, or else ``text`` by character.
 
@@ -33,12 +35,12 @@ class TextualSystem(System):
         do not know.
     """
 
-    unit: str
-    min_speakers: int
-    symbols_: NDArray[np.str_]
-    levels_: list[trie.Keys]
-    shared_: list[trie.Mask] | None
-    column: str | None
+    unit: str = "auto"
+    column: str | None = None
+    min_speakers: int = 1
+    symbols_: NDArray[np.str_] = field(init=False)
+    levels_: list[trie.Keys] = field(init=False)
+    shared_: list[trie.Mask] | None = field(init=False)
 
     def reads(self, rows: pd.DataFrame) -> list[str]:
         if self.column:
@@ -88,8 +90,8 @@ class TextualSystem(System):
         valid = self.unit in ("auto", *BOUNDARY_SYMBOL)
         check_setting(self, "unit", valid, "auto, phones, characters or words")
         check_setting(self, "min_speakers", self.min_speakers in (1, 2), "1 or 2")
-        usual = "characters" if self.columns_ == ["text"] else "phones"
-        self.unit_ = usual if self.unit == "auto" else self.unit
+        default_unit = "characters" if self.columns_ == ["text"] else "phones"
+        self.unit_ = default_unit if self.unit == "auto" else self.unit
         tokens = tokenize(rows[self.columns_[0]], self.unit_, None, self._confidences(rows))
         self.symbols_ = tokens.symbols
         self.levels_, self.shared_ = trie.learn_keys(
@@ -114,15 +116,14 @@ class TextualSystem(System):
         lines = rows[self.columns_[0]]
         tokens = tokenize(lines, self.unit_, self.symbols_, self._confidences(rows), traced)
         unknown, known = tokens.ids < 0, tokens.ids > BOUNDARY
-        if self.unit_ != "words" and unknown.sum() > max(known.sum(), _ENOUGH_TO_JUDGE):
+        if self.unit_ != "words" and unknown.sum() > max(known.sum(), _MAX_UNKNOWN_TOKENS):
             raise UnknownSymbolsError(self.unit_)
         if self.unit_ == "characters" and (letter := np.strings.isalpha(self.symbols_)).any():
             known &= letter[tokens.ids]
         if self.unit_ != "phones" or unknown.any():
             row = row_indices(tokens.offsets)
-            unread, read = (
-                np.bincount(row[mask], minlength=len(rows)) for mask in (unknown, known)
-            )
-            readable = read >= np.maximum(_MIN_KNOWN_SHARE[self.unit_] * (read + unread), 1)
+            n_known = np.bincount(row[known], minlength=len(rows))
+            n_tokens = np.bincount(row[known | unknown], minlength=len(rows))
+            readable = n_known >= np.maximum(_MIN_KNOWN_SHARE[self.unit_] * n_tokens, 1)
             tokens.ids[~readable[row]] = -1
         return tokens

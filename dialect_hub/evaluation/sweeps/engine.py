@@ -56,32 +56,30 @@ def run_all(
         _digest(data, digests[run.split_seed, run.rows_per_dialect], run.system, run.test_joins)
         for run in runs
     ]
-    figures = {key: folder.recall(key) for key in keys}
-    waiting = list(
-        {key: run for key, run in zip(keys, runs, strict=True) if figures[key] is None}.items()
-    )
-    log.info("%s: %d runs, %d done before.", recognizer, len(figures), len(figures) - len(waiting))
+    figures = {key: folder.load_run(key) for key in keys}
+    by_key = dict(zip(keys, runs, strict=True))
+    pending = [(key, run) for key, run in by_key.items() if figures[key] is None]
+    log.info("%s: %d runs, %d done before.", recognizer, len(figures), len(figures) - len(pending))
     fits, errors = [], {}
-    for _, run in waiting:
+    for _, run in pending:
         train, *tests = parts[run.split_seed, run.rows_per_dialect]
         joins = [size for size in run.test_joins if isinstance(size, int)]
         fits.append(FitTask(run.system, train, tests, joins))
     for number, found in tqdm(validator.run(fits), total=len(fits), unit="run", disable=None):
-        key, run = waiting[number]
+        key, run = pending[number]
         if isinstance(found, DialectHubError):
             log.warning("%s with %s failed: %s", run.system_name, run.settings, found)
             errors[key] = str(found)
             continue
-        folder.keep(key, measured := _figures(run, found))
+        folder.save_run(key, measured := _figures(run, found))
         figures[key] = measured
         if tracker:
             tracker.log(f"{run.system_name}-{key[:8]}", _describe(run, recognizer), measured)
     for key, run in zip(keys, runs, strict=True):
         for join in run.test_joins:
             values = (figures[key] or {}).get(str(join), {})
-            yield (
-                _describe(run, recognizer) | {"test_join": join, "error": errors.get(key)} | values
-            )
+            outcome = {"test_join": join, "error": errors.get(key), **values}
+            yield _describe(run, recognizer) | outcome
 
 
 def _positions(rows: pd.DataFrame, names: "pd.Series[str]", size: int | str) -> list[Numbers]:
@@ -123,8 +121,8 @@ def _digest(*values: Any) -> str:
     def plain(value: Any) -> Any:
         if isinstance(value, bytes):
             return xxhash.xxh3_64_hexdigest(value)
-        return (
-            [value.name, value.get_params(deep=False)] if isinstance(value, System) else repr(value)
-        )
+        if isinstance(value, System):
+            return [value.name, value.get_params(deep=False)]
+        return repr(value)
 
     return xxhash.xxh3_64_hexdigest(json.dumps([__version__, values], default=plain).encode())

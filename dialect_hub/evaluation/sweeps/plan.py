@@ -38,7 +38,7 @@ class Run(NamedTuple):
 def read_config(path: Path) -> dict[str, Any]:
     """Read a TOML file. Its ``data`` paths start from the file's folder."""
     try:
-        config = _lowered(tomllib.loads("\n".join(read_lines(path))))
+        config = _normalize_keys(tomllib.loads("\n".join(read_lines(path))))
     except tomllib.TOMLDecodeError as error:
         raise DialectHubError(
             f'{path} is not valid TOML: {error}. Write lines such as system = ["ngram", "prlm"], '
@@ -46,7 +46,7 @@ def read_config(path: Path) -> dict[str, Any]:
         ) from error
     for key in config.keys() & {"data", "recognizer"}:
         config[key] = [
-            str(beside) if (beside := path.parent / str(name)).exists() else str(name)
+            str(relative) if (relative := path.parent / str(name)).exists() else str(name)
             for name in as_list(config[key])
         ]
     return config
@@ -62,7 +62,8 @@ def plan_runs(config: Mapping[str, Any]) -> list[Run]:
                 f"Begin each series with [[series]], "
                 f"and give {quoted(_WHOLE_SWEEP[:-1])} above them."
             )
-        runs += _series_runs({"name": f"series {number}", **_flat(shared), **_flat(series)})
+        settings = _flatten_options(shared) | _flatten_options(series)
+        runs += _series_runs({"name": f"series {number}", **settings})
     return runs
 
 
@@ -74,21 +75,21 @@ def as_list(value: Any) -> list[Any]:
 
 def _series_runs(series: dict[str, Any]) -> Iterator[Run]:
     name = str(series.pop("name"))
-    test_joins = _numbers(series.pop("test_join", [1, 5, 20]), "test_join", 1, WHOLE)
+    test_joins = _parse_numbers(series.pop("test_join", [1, 5, 20]), "test_join", 1, WHOLE)
     axes = {key: series.pop(key, default) for key, default in _AXES.items()}
     systems = [str(system) for system in as_list(axes["system"])]
-    sizes = _numbers(axes["rows_per_dialect"], "rows_per_dialect", 1, (ALL,))
-    seeds = _numbers(axes["split_seed"], "split_seed", 0, (GIVEN,))
+    sizes = _parse_numbers(axes["rows_per_dialect"], "rows_per_dialect", 1, (ALL,))
+    seeds = _parse_numbers(axes["split_seed"], "split_seed", 0, (GIVEN,))
     grid = {key: _values(key, values) for key, values in series.items()}
     count = math.prod(map(len, [systems, sizes, seeds, *grid.values()]))
     if not 1 <= count <= MAX_RUNS:
         raise DialectHubError(f"A series takes 1 to {MAX_RUNS:,} runs, not {count:,}.")
-    own = {system: [key for key in grid if _has(system, key)] for system in systems}
-    if strays := set(grid) - set().union(*own.values()):
+    own = {system: [key for key in grid if _has_setting(system, key)] for system in systems}
+    if unknown := set(grid) - set().union(*own.values()):
         known = [*_WHOLE_SWEEP, *_AXES, "train_join", "test_join"]
         known += [key for system in systems for key in make_system(system).get_params(deep=False)]
         raise DialectHubError(
-            f"The sweep's {quoted(sorted(strays))} is no setting of {quoted(systems)}. "
+            f"The sweep's {quoted(sorted(unknown))} is no setting of {quoted(systems)}. "
             f"Choose from {quoted(dict.fromkeys(known), 60)}."
         )
     for seed, size, system in itertools.product(seeds, sizes, own):
@@ -98,7 +99,7 @@ def _series_runs(series: dict[str, Any]) -> Iterator[Run]:
             yield Run(name, system, settings, make_system(system, named), size, seed, test_joins)
 
 
-def _has(system: str, key: str) -> bool:
+def _has_setting(system: str, key: str) -> bool:
     name = _SETTING_NAMES.get(key, key).partition(".")[0]
     return name in make_system(system).get_params(deep=False)
 
@@ -107,21 +108,21 @@ def _values(key: str, values: Any) -> list[Any]:
     if key == "join":
         raise DialectHubError("In a sweep, write train_join or test_join in place of join.")
     if key in ("train_join", "augment"):
-        return _numbers(values, key, int(key == "train_join"), ())
+        return _parse_numbers(values, key, int(key == "train_join"), ())
     if key == "ngrams":
-        return [mix for value in as_list(values) for mix in _mixes(value)]
+        return [mix for value in as_list(values) for mix in _parse_ngrams(value)]
     return as_list(values)
 
 
-def _mixes(value: Any) -> list[Any]:
+def _parse_ngrams(value: Any) -> list[Any]:
     """As text, "3+4" is one run with both lengths, and "1-6" is six runs."""
     if not isinstance(value, str):
         return [value]
-    lengths = _numbers(value.split("+"), "ngrams", 1, ())
+    lengths = _parse_numbers(value.split("+"), "ngrams", 1, ())
     return [lengths] if "+" in value else lengths
 
 
-def _numbers(values: Any, key: str, least: int, words: tuple[str, ...]) -> list[Any]:
+def _parse_numbers(values: Any, key: str, least: int, words: tuple[str, ...]) -> list[Any]:
     """Whole numbers, ranges such as "1-20", and some words."""
     found: list[int | str] = []
     for value in as_list(values):
@@ -139,7 +140,7 @@ def _numbers(values: Any, key: str, least: int, words: tuple[str, ...]) -> list[
     return list(dict.fromkeys(found))
 
 
-def _flat(table: Mapping[str, Any]) -> dict[str, Any]:
+def _flatten_options(table: Mapping[str, Any]) -> dict[str, Any]:
     """TOML reads ``options.alpha = 1`` as a table inside a table."""
     flat = dict(table)
     if isinstance(flat.get("options"), Mapping):
@@ -147,11 +148,11 @@ def _flat(table: Mapping[str, Any]) -> dict[str, Any]:
     return flat
 
 
-def _lowered(table: dict[str, Any]) -> dict[str, Any]:
+def _normalize_keys(table: dict[str, Any]) -> dict[str, Any]:
     """Keys in any letter case, and with dashes. ``C`` is the one setting that is a capital."""
     names = {key: key.lower().replace("-", "_") if key.upper() != "C" else "C" for key in table}
     table = {names[key]: value for key, value in table.items()}
     if "series" in table:
         series = as_list(table["series"])
-        table["series"] = [_lowered(one) if isinstance(one, dict) else one for one in series]
+        table["series"] = [_normalize_keys(one) if isinstance(one, dict) else one for one in series]
     return table

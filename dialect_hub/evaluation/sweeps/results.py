@@ -30,14 +30,14 @@ class SweepFolder(OutputFolder):
     def __init__(self, path: Path) -> None:
         super().__init__(path, "sweep", lambda: is_sweep(path))
 
-    def recall(self, key: str) -> dict[str, Any] | None:
+    def load_run(self, key: str) -> dict[str, Any] | None:
         """An earlier run's figures."""
         try:
             return json.loads((self.path / "runs" / f"{key}.json").read_bytes())
         except (FileNotFoundError, ValueError):
             return None
 
-    def keep(self, key: str, figures: Mapping[str, Any]) -> None:
+    def save_run(self, key: str, figures: Mapping[str, Any]) -> None:
         """Store a finished run."""
         write_file(self.path / "runs" / f"{key}.json", json.dumps(figures))
 
@@ -64,7 +64,7 @@ def read_results(folder: Path) -> pd.DataFrame:
 
 def measure(split: str, trials: Trials) -> dict[str, Any]:
     """One split's figures at one amount of speech."""
-    predicted, classes = trials.probabilities.argmax(axis=1), trials.probabilities.shape[1]
+    predicted, classes = trials.predicted, trials.probabilities.shape[1]
     figures: dict[str, Any] = {
         "macro_f1": macro_f1(trials.truth, predicted),
         "accuracy": float((predicted == trials.truth).mean()),

@@ -33,13 +33,11 @@ def fit_backend(
     fit = _fit_logistic if kind == "logistic" else _fit_gaussian
     # Decisions treat all dialects alike. How sure they are is then set on the data's own mix.
     even = weights / np.bincount(labels, weights)[labels]
-    arrays |= fit(scaled, basis, labels, even / even.sum(), speakers) | {
-        "sharpness": np.ones(len(knots))
-    }
+    arrays |= fit(scaled, basis, labels, even / even.sum(), speakers)
+    arrays["sharpness"] = np.ones(len(knots))
     fused = apply_backend(kind, arrays, scores, amounts)[:, None]
-    return arrays | {
-        "sharpness": _fit_logistic(fused, basis, labels, weights, speakers, False)["weights"][:, 0]
-    }
+    calibration = _fit_logistic(fused, basis, labels, weights, speakers, biased=False)
+    return arrays | {"sharpness": calibration["weights"][:, 0]}
 
 
 def apply_backend(kind: str, arrays: Arrays, scores: Scores, amounts: Scores) -> Scores:
@@ -86,14 +84,11 @@ def _fit_logistic(
     """A weight for each system and a bias for each dialect, by penalized cross-entropy."""
     (_, systems, dialects), knots = scaled.shape, basis.shape[1]
     # As in Platt's method: a few speakers without an error do not justify certainty.
-    doubt = 1 / (speakers + 2)
-    targets = np.eye(dialects)[labels] * (1 - doubt) + doubt / dialects
+    smoothing = 1 / (speakers + 2)
+    targets = np.eye(dialects)[labels] * (1 - smoothing) + smoothing / dialects
     steps = np.diff(np.eye(knots), axis=0)
-    on_weights = (
-        (_WEIGHT_PENALTY * np.eye(knots) / knots + _ROUGHNESS_PENALTY * steps.T @ steps)
-        / speakers
-        / knots
-    )
+    on_weights = _WEIGHT_PENALTY * np.eye(knots) / knots + _ROUGHNESS_PENALTY * steps.T @ steps
+    on_weights = on_weights / speakers / knots
     on_bias = _BIAS_PENALTY * np.eye(knots) / speakers / knots
 
     def loss(flat: Scores) -> tuple[float, Scores]:
@@ -105,13 +100,9 @@ def _fit_logistic(
         return -shares @ (targets * logs).sum(axis=1) + flat @ penalty.ravel() / 2, slope.ravel()
 
     bounds = ([(0, None)] * systems + [(None, None) if biased else (0, 0)] * dialects) * knots
+    start, options = np.zeros(len(bounds)), {"ftol": 1e-7}
     best = optimize.minimize(
-        loss,
-        np.zeros(len(bounds)),
-        jac=True,
-        bounds=bounds,
-        method="L-BFGS-B",
-        options={"ftol": 1e-7},
+        loss, start, method="L-BFGS-B", jac=True, bounds=bounds, options=options
     )
     weights, bias = np.split(best.x.reshape(knots, -1), [systems], axis=1)
     return {"weights": weights, "bias": bias}

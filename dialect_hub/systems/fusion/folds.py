@@ -17,10 +17,10 @@ log = logging.getLogger(__name__)
 
 JOINS = (1, 2, 4, 8, 16, 32, 64)
 _ENOUGH_HELD_OUT = ((60_000, 1), (30_000, 200))  # rows and speakers
-_ENOUGH_TRAINING_ROWS = 400_000
+_MAX_TRAINING_ROWS = 400_000
 
 
-class Part(NamedTuple):
+class Fold(NamedTuple):
     """One fold: the rows to train on, the held-out rows, and those joined at each of ``JOINS``."""
 
     train: Numbers
@@ -28,7 +28,7 @@ class Part(NamedTuple):
     joins: list[sparse.csr_array]
 
 
-def make_folds(
+def assign_folds(
     rows: pd.DataFrame,
     dialects: NDArray[Any],
     labels: Numbers,
@@ -53,20 +53,18 @@ def make_folds(
     return partition(labels, groups, [1] * count, seed, reach=2)
 
 
-def held_out_parts(fold: Numbers, labels: Numbers, speakers: Numbers) -> list[Part]:
+def held_out_folds(fold: Numbers, labels: Numbers, speakers: Numbers) -> list[Fold]:
     """Large data needs only the first folds, and only a sample of the other rows to train on."""
-    parts = []
+    folds = []
     for number in np.unique(fold):
-        heard = speakers[fold < number]
-        if any(
-            len(heard) >= rows and len(set(heard)) >= voices for rows, voices in _ENOUGH_HELD_OUT
-        ):
+        tested = speakers[fold < number]
+        if any(len(tested) >= rows and len(set(tested)) >= n for rows, n in _ENOUGH_HELD_OUT):
             break
         train, test = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
-        train = train[shard_rows(labels[train], -(-len(train) // _ENOUGH_TRAINING_ROWS))[0]]
+        train = train[shard_rows(labels[train], -(-len(train) // _MAX_TRAINING_ROWS))[0]]
         groups, joins = group_numbers(speakers[test], labels[test]), []
         for size in JOINS:
             join = join_matrix(chunk_numbers(groups, size, keep_rest=True))
             joins.append(join[join.sum(axis=1) > size / 2])
-        parts.append(Part(train, test, joins))
-    return parts
+        folds.append(Fold(train, test, joins))
+    return folds

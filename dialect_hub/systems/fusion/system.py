@@ -1,7 +1,9 @@
 """The fusion system, which is the default."""
 
 import itertools
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -23,15 +25,16 @@ from dialect_hub.systems.checks import check_value
 from dialect_hub.systems.count_cache import fit_held_out
 from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.fusion.backends import BACKENDS, apply_backend, check_backend, fit_backend
-from dialect_hub.systems.fusion.folds import JOINS, Part, held_out_parts, make_folds
+from dialect_hub.systems.fusion.folds import JOINS, Fold, assign_folds, held_out_folds
 from dialect_hub.systems.fusion.members import choose_members
 from dialect_hub.systems.joining import first_rows
 from dialect_hub.systems.ranges import Space
 
 _ROWS_IN_TRAINING_AT_ONCE = 500_000
-_ENOUGH_SPEAKERS = 3  # of each dialect, to learn it from what several of them said
+_MIN_SPEAKERS = 3  # of each dialect, to learn it from what several of them said
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class FusionSystem(System):
     """Weighs several systems by how they do on training speakers that they have not seen.
 
@@ -60,18 +63,10 @@ class FusionSystem(System):
 
     name = "fusion"
 
-    def __init__(
-        self,
-        *,
-        systems: Sequence[System] = (),
-        backend: str = "logistic",
-        folds: int = 5,
-        seed: int = 0,
-    ) -> None:
-        self.systems = systems
-        self.backend = backend
-        self.folds = folds
-        self.seed = seed
+    systems: Sequence[System] = ()
+    backend: str = "logistic"
+    folds: int = 5
+    seed: int = 0
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         members = self._named_members() if deep else {}
@@ -89,13 +84,12 @@ class FusionSystem(System):
         return super().set_params(**settings)
 
     def _named_members(self) -> dict[str, System]:
-        named: dict[str, System] = {}
+        named, seen = {}, Counter[str]()
         given = self.systems if isinstance(self.systems, list | tuple) else ()
         for member in (one for one in given if isinstance(one, System)):
-            names = itertools.chain(
-                [member.name], (f"{member.name}_{n}" for n in itertools.count(2))
-            )
-            named[next(name for name in names if name not in named)] = member
+            seen[member.name] += 1
+            suffix = f"_{seen[member.name]}" if seen[member.name] > 1 else ""
+            named[member.name + suffix] = member
         return named
 
     def search_space(self) -> Space:
@@ -121,39 +115,37 @@ class FusionSystem(System):
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
         check_setting(self, "backend", self.backend in BACKENDS, " or ".join(BACKENDS))
         check_setting(self, "folds", self.folds >= 2, "at least 2")
-        fold = make_folds(rows, self.classes_, labels, speakers, self.folds, self.seed)
-        voices = pd.Series(speakers).groupby(labels).nunique().min()
-        members = self.systems or choose_members(rows, 2 if voices >= _ENOUGH_SPEAKERS else 1)
-        rows = rows[self.columns_]
-        parts = held_out_parts(fold, labels, speakers)
+        assigned = assign_folds(rows, self.classes_, labels, speakers, self.folds, self.seed)
+        folds = held_out_folds(assigned, labels, speakers)
+        fewest_speakers = pd.Series(speakers).groupby(labels).nunique().min()
+        members = self.systems or choose_members(rows, 2 if fewest_speakers >= _MIN_SPEAKERS else 1)
+        rows, count = rows[self.columns_], len(members)
 
-        def work(task: tuple[System, Part | None]) -> Any:
-            member, part = task
-            if part is None:
+        def train(task: tuple[System, Fold | None]) -> Any:
+            """The fitted member, or with a fold, each held-out decision's amount and scores."""
+            member, fold = task
+            if fold is None:
                 return clone(member).fit(rows, labels, speakers)
-            fitted, (found,) = fit_held_out(member, rows, labels, speakers, part.train, [part.test])
-            joined = (join @ found for join in part.joins)
-            return np.vstack(
-                [np.column_stack([fitted.amounts(x), fitted.scores(x)]) for x in joined]
-            )
+            fitted, (found,) = fit_held_out(member, rows, labels, speakers, fold.train, [fold.test])
+            joined = (join @ found for join in fold.joins)
+            return np.vstack([np.c_[fitted.amounts(one), fitted.scores(one)] for one in joined])
 
-        tasks = [(member, part) for part in [None, *parts] for member in members]
-        done = in_threads(work, tasks, max(1, min(4, _ROWS_IN_TRAINING_AT_ONCE // len(rows))))
-        self.members_, count = done[: len(members)], len(members)
+        tasks = [(member, fold) for fold in [None, *folds] for member in members]
+        results = in_threads(train, tasks, max(1, min(4, _ROWS_IN_TRAINING_AT_ONCE // len(rows))))
+        self.members_, by_fold = results[:count], results[count:]
         self.widths_ = self._widths()
-        held_out = np.stack([np.vstack(done[count + n :: count]) for n in range(count)], axis=1)
-        joins = [
-            (size, part.test[first_rows(join)])
-            for part in parts
-            for size, join in zip(JOINS, part.joins, strict=True)
-        ]
-        spoken = held_out[:, 0, 0] > 0
-        sizes = np.concatenate([np.full(len(at), size) for size, at in joins])[spoken]
-        at = np.concatenate([at for _, at in joins])[spoken]
+        held_out = np.stack([np.vstack(by_fold[n::count]) for n in range(count)], axis=1)
+        amounts, scores = held_out[:, 0, 0], held_out[:, :, 1:]
+
+        # A decision has the label and the speaker of its first row.
+        firsts = [fold.test[first_rows(join)] for fold in folds for join in fold.joins]
+        sizes = np.repeat(JOINS * len(folds), [len(first) for first in firsts])
+        spoken = amounts > 0
+        first, sizes = np.concatenate(firsts)[spoken], sizes[spoken]
         weights = np.bincount(sizes)[sizes] ** -0.5  # long speech has few decisions, but matters
-        scores, amounts = held_out[spoken, :, 1:], held_out[spoken, 0, 0]
+        n_speakers = len(set(speakers[first]))
         self.backend_ = fit_backend(
-            self.backend, scores, amounts, labels[at], weights, len(set(speakers[at]))
+            self.backend, scores[spoken], amounts[spoken], labels[first], weights, n_speakers
         )
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
@@ -164,9 +156,11 @@ class FusionSystem(System):
         found = [member.evidence(rows) for member in self.members_]
         offsets = next((one for one in found if one.offsets[-1] > len(rows)), found[0]).offsets
         amount = self.members_[0].amounts(sum_rows(self.members_[0].statistics(rows)))
+        # Each part is fused, then the bias, and last a row of zeros for the back end's constant.
         lines = [np.vstack([one.spread(offsets).parts, one.bias, 0 * one.bias]) for one in found]
         fused = self._apply_backend(np.stack(lines, axis=1), amount.repeat(offsets[-1] + 2))
-        return Evidence(fused[:-2] - fused[-1], offsets, fused[-2], all(one.exact for one in found))
+        parts, bias, constant = fused[:-2], fused[-2], fused[-1]
+        return Evidence(parts - constant, offsets, bias, all(one.exact for one in found))
 
     def amounts(self, statistics: Statistics) -> Scores:
         return self.members_[0].amounts(statistics[:, : self.widths_[0]])
@@ -179,8 +173,8 @@ class FusionSystem(System):
         if rows.empty:
             return super()._row_scores(rows)
         parts = [member.statistics(rows) for member in self.members_]
-        heard = np.any([has_evidence(part) for part in parts], axis=0)
-        return self._fuse(parts) * heard[:, None]
+        has_speech = np.any([has_evidence(part) for part in parts], axis=0)
+        return self._fuse(parts) * has_speech[:, None]
 
     def _fuse(self, parts: Sequence[Statistics]) -> Scores:
         scores = [member.scores(part) for member, part in zip(self.members_, parts, strict=True)]
@@ -192,9 +186,8 @@ class FusionSystem(System):
         longest = max(np.expm1(self.backend_["knots"][-1]), 1)
         growth = [member.score_growth for member in self.members_]
         shares = (longest / np.maximum(amounts, longest))[:, None] ** growth
-        return apply_backend(
-            self.backend, self.backend_, scores * shares[:, :, None], np.minimum(amounts, longest)
-        )
+        scores, amounts = scores * shares[:, :, None], np.minimum(amounts, longest)
+        return apply_backend(self.backend, self.backend_, scores, amounts)
 
     def drop_private_ngrams(self) -> int:
         dropped = sum(member.drop_private_ngrams() for member in self.members_)

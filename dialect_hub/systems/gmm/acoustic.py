@@ -1,6 +1,7 @@
 """What the systems over cepstra share."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,15 +19,16 @@ _MAX_SDC_REACH = 1000
 _SAMPLED_FRAMES_A_COMPONENT, _MIN_SAMPLED_FRAMES = 400, 100_000
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class AcousticSystem(System):
     """Reads ``cepstra``: for each row an array of shape (frames, 13), its stored bytes, or None."""
 
-    components: int
-    features: str
-    sdc: Sequence[int]
-    iterations: int
-    device: str
-    seed: int
+    components: int = 256
+    features: str = "sdc"
+    sdc: Sequence[int] = (7, 1, 3, 7)
+    iterations: int = 5
+    device: str = "cpu"
+    seed: int = 0
 
     def reads(self, rows: pd.DataFrame) -> list[str]:
         return ["cepstra"]

@@ -1,6 +1,6 @@
 """The GMM system (Sandberg 2012, sections 3.2 and 5), with and without a background model."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -22,6 +22,7 @@ from dialect_hub.systems.ranges import Range, Space
 _MAX_FRAMES_COUNTED = 6000  # after a minute of speech, more of one voice makes no answer surer
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class GMMSystem(AcousticSystem):
     """A diagonal Gaussian mixture for each dialect.
 
@@ -50,36 +51,16 @@ class GMMSystem(AcousticSystem):
     """
 
     name = "gmm"
-    adapted_: list[Floats]
 
-    def __init__(
-        self,
-        *,
-        components: int = 256,
-        universal: bool = True,
-        features: str = "sdc",
-        sdc: Sequence[int] = (7, 1, 3, 7),
-        relevance: float = 16.0,
-        top: int = 5,
-        iterations: int = 5,
-        device: str = "cpu",
-        seed: int = 0,
-    ) -> None:
-        self.components = components
-        self.universal = universal
-        self.features = features
-        self.sdc = sdc
-        self.relevance = relevance
-        self.top = top
-        self.iterations = iterations
-        self.device = device
-        self.seed = seed
+    universal: bool = True
+    relevance: float = 16.0
+    top: int = 5
 
     def add_dialect(self, X: Any, dialect: str) -> Self:
         """Adapt the background model to one more dialect. The others' scores do not change."""
         if not self.universal or dialect in self.classes_:
             raise DialectHubError(f"Adding '{dialect}' needs a background model and a new name.")
-        self.adapted_ = [*self.adapted_, self._adapt(self.checked(as_rows(X)))]
+        self.adapted_: list[Floats] = [*self.adapted_, self._adapt(self._check_columns(as_rows(X)))]
         self.classes_ = np.append(self.classes_, dialect)
         return self
 
@@ -102,17 +83,14 @@ class GMMSystem(AcousticSystem):
         check_setting(self, "top", self.top >= 1, "at least 1")
         check_setting(self, "relevance", self.relevance > 0, "above 0")
         own = [rows[["cepstra"]][labels == label] for label in range(len(self.classes_))]
-        self.mixtures_ = [
-            list(self._train_mixture(part))
-            for part in ([rows[["cepstra"]]] if self.universal else own)
-        ]
+        parts = [rows[["cepstra"]]] if self.universal else own
+        self.mixtures_ = [list(self._train_mixture(part)) for part in parts]
         self.adapted_ = [self._adapt(part) for part in own] if self.universal else []
 
     def _adapt(self, rows: pd.DataFrame) -> Floats:
         background = Mixture(*self.mixtures_[0])
-        return adapt_means(
-            background, expect(background, self._frames(rows), self.device), self.relevance
-        )
+        moments = expect(background, self._frames(rows), self.device)
+        return adapt_means(background, moments, self.relevance)
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         """The number of frames, and their log-likelihood under each dialect."""
@@ -129,10 +107,8 @@ class GMMSystem(AcousticSystem):
                 densities = (
                     self._top_densities(terms, shared, changes) if self.universal else terms @ own
                 )
-                total[0], total[1:] = (
-                    len(frames),
-                    logsumexp(densities, axis=2).sum(axis=1, dtype=float),
-                )
+                total[0] = len(frames)
+                total[1:] = logsumexp(densities, axis=2).sum(axis=1, dtype=float)
         return sparse.csr_array(totals)
 
     def _top_densities(self, terms: Frames, shared: Frames, changes: Frames) -> Frames:

@@ -1,6 +1,6 @@
 """A mixture in place of the phone recognizer, as the input to PRLM."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from dialect_hub.systems.prlm import PRLMSystem
 from dialect_hub.systems.ranges import Space
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class GMMTokenSystem(AcousticSystem):
     """Each frame becomes the number of its best component, and repeats count once.
 
@@ -24,26 +25,9 @@ class GMMTokenSystem(AcousticSystem):
     name = "gmm-prlm"
     score_growth = 1.0
 
-    def __init__(
-        self,
-        *,
-        components: int = 128,
-        order: int = 2,
-        smoothing: str = "kneser-ney",
-        features: str = "sdc",
-        sdc: Sequence[int] = (7, 1, 3, 7),
-        iterations: int = 5,
-        device: str = "cpu",
-        seed: int = 0,
-    ) -> None:
-        self.components = components
-        self.order = order
-        self.smoothing = smoothing
-        self.features = features
-        self.sdc = sdc
-        self.iterations = iterations
-        self.device = device
-        self.seed = seed
+    components: int = 128
+    order: int = 2
+    smoothing: str = "kneser-ney"
 
     def tokenize(self, rows: pd.DataFrame) -> list[str]:
         """Each row as space-separated component numbers."""
@@ -63,9 +47,8 @@ class GMMTokenSystem(AcousticSystem):
 
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
         self.mixture_ = list(self._train_mixture(rows[["cepstra"]]))
-        self.models_ = PRLMSystem(order=self.order, smoothing=self.smoothing).fit(
-            self.tokenize(rows), labels
-        )
+        models = PRLMSystem(order=self.order, smoothing=self.smoothing)
+        self.models_ = models.fit(self.tokenize(rows), labels)
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         return self.models_.statistics(self.tokenize(rows))

@@ -1,29 +1,26 @@
 """Tracing an n-gram classifier's scores back to tokens."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 from scipy import sparse
 
+from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.systems.base import Scores, Statistics
 from dialect_hub.systems.joining import join_matrix
 
 _SHORTEST_WINDOW, _MAX_WINDOWS = 4, 200
 
 
-def share_out(
-    starting: Statistics, totals: Scores, lengths: Sequence[int], widths: Sequence[int]
-) -> Scores:
+def attribute(starting: Statistics, totals: Scores, lengths: Numbers) -> Scores:
     """Divide each n-gram's total among its occurrences, and those among their tokens.
 
-    ``starting`` counts the n-grams that start at each token. Its columns are ``widths[0]`` n-grams
-    of ``lengths[0]``, and so on.
+    ``starting`` counts the n-grams that start at each token. ``lengths`` has each one's length.
     """
     each = totals / np.maximum(starting.sum(axis=0, dtype=float), 1e-30)[:, None]
-    length_of = np.repeat(lengths, widths)
     shares = np.zeros((starting.shape[0], totals.shape[1]))
-    for length in lengths:
-        share = starting @ (each * (length_of == length)[:, None]) / length
+    for length in np.unique(lengths):
+        share = starting @ (each * (lengths == length)[:, None]) / length
         for shift in range(min(length, len(shares))):
             shares[shift:] += share[: len(shares) - shift]
     return shares

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from sklearn.utils import gen_batches
 
 from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.errors import DialectHubError
@@ -74,9 +75,8 @@ def _naive_bayes(task: Task) -> Arrays:
     from sklearn.naive_bayes import MultinomialNB
 
     model = task.fit(MultinomialNB, alpha=0.3, fit_prior=task.intercept)
-    return _linear(
-        model.feature_log_prob_ - model.feature_log_prob_.mean(axis=0), model.class_log_prior_
-    )
+    logs = model.feature_log_prob_
+    return _linear(logs - logs.mean(axis=0), model.class_log_prior_)
 
 
 def _svm(task: Task) -> Arrays:
@@ -88,17 +88,10 @@ def _svm(task: Task) -> Arrays:
             warnings.simplefilter("ignore", ConvergenceWarning)
         # scikit-learn's own conversion would also sort every row, which liblinear does not need.
         given = task.vectors
-        double = sparse.csr_array(
-            (given.data.astype(float), given.indices, given.indptr), given.shape
-        )
-        model = task._replace(vectors=double).fit(
-            LinearSVC,
-            C=task.C,
-            dual=True,
-            tol=0.1,
-            fit_intercept=task.intercept,
-            random_state=task.seed,
-        )
+        parts = given.data.astype(float), given.indices, given.indptr
+        task = task._replace(vectors=sparse.csr_array(parts, given.shape))
+        settings = {"C": task.C, "fit_intercept": task.intercept, "random_state": task.seed}
+        model = task.fit(LinearSVC, dual=True, tol=0.1, **settings)
     return _linear(model.coef_, model.intercept_)
 
 
@@ -115,8 +108,7 @@ def _rbf_svm(task: Task) -> Arrays:
     options = dict(task.options)
     gamma = np.array(float(options.pop("gamma", 1.0)))
     kernel = np.empty((len(task.labels),) * 2)
-    for start in range(0, len(kernel), _KERNEL_BLOCK_ROWS):
-        rows = slice(start, start + _KERNEL_BLOCK_ROWS)
+    for rows in gen_batches(len(kernel), _KERNEL_BLOCK_ROWS):
         kernel[rows] = _rbf(task.vectors[rows], task.vectors, gamma)
     weights = np.zeros((len(kernel), task.labels.max() + 1))
     bias = np.zeros(weights.shape[1])
@@ -139,9 +131,8 @@ def _rbf(first: sparse.csr_array, second: sparse.csr_array, gamma: Any) -> Score
 def _forest(task: Task) -> Arrays:
     from sklearn.ensemble import RandomForestClassifier
 
-    return trees.from_forest(
-        task.fit(RandomForestClassifier, n_estimators=200, n_jobs=-1, random_state=task.seed)
-    )
+    model = task.fit(RandomForestClassifier, n_estimators=200, n_jobs=-1, random_state=task.seed)
+    return trees.from_forest(model)
 
 
 def _xgboost(task: Task) -> Arrays:
@@ -225,9 +216,6 @@ def score(classifier: str, arrays: Arrays, vectors: sparse.csr_array) -> Scores:
     if classifier in LINEAR:
         return vectors @ arrays["weights"] + arrays["bias"]
     support = _support_vectors(arrays, vectors.shape[1])
-    starts = range(0, vectors.shape[0], _KERNEL_BLOCK_ROWS)
-    parts = (
-        _rbf(vectors[start : start + _KERNEL_BLOCK_ROWS], support, arrays["gamma"])
-        for start in starts
-    )
+    blocks = gen_batches(vectors.shape[0], _KERNEL_BLOCK_ROWS)
+    parts = (_rbf(vectors[rows], support, arrays["gamma"]) for rows in blocks)
     return np.vstack([part @ arrays["weights"] for part in parts]) + arrays["bias"]

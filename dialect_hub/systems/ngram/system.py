@@ -1,6 +1,7 @@
 """The n-gram system of Bolliger and Waldburger (2024)."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -14,27 +15,10 @@ from dialect_hub.systems.blocks import in_blocks, stack_rows
 from dialect_hub.systems.checks import check_array, check_indices, check_value
 from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.joining import first_rows, shard_rows, training_joins
-from dialect_hub.systems.ngram.attribution import occlude, share_out
-from dialect_hub.systems.ngram.classifiers import (
-    CLASSIFIERS,
-    LINEAR,
-    SEARCH_SPACES,
-    Task,
-    averaged,
-    check_classifier,
-    keep_features,
-    score,
-)
-from dialect_hub.systems.ngram.counting import (
-    MAX_BLOCK_COUNTS,
-    add_repeats,
-    count_ngrams,
-    inverse_document_frequency,
-    round_randomly,
-    scale_down,
-    stability,
-    weigh,
-)
+from dialect_hub.systems.ngram import classifiers, counting
+from dialect_hub.systems.ngram.attribution import attribute, occlude
+from dialect_hub.systems.ngram.classifiers import CLASSIFIERS, LINEAR, SEARCH_SPACES, Task
+from dialect_hub.systems.ngram.counting import MAX_BLOCK_COUNTS
 from dialect_hub.systems.ranges import Space
 from dialect_hub.systems.textual import TextualSystem
 from dialect_hub.systems.tokens import Tokens
@@ -42,6 +26,7 @@ from dialect_hub.systems.tokens import Tokens
 _LONG_EXAMPLES, _SAMPLES = 3, 16
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class NGramSystem(TextualSystem):
     """Counts of phone or character n-grams, scaled to unit length, in a classical classifier.
 
@@ -101,52 +86,24 @@ class NGramSystem(TextualSystem):
     name = "ngram"
     takes_weights = True
 
-    def __init__(
-        self,
-        *,
-        ngrams: Sequence[int] = (1, 2, 3, 4, 5),
-        classifier: str = "logistic",
-        options: Mapping[str, Any] | None = None,
-        augment: int = 0,
-        select: int = 0,
-        normalize: bool = True,
-        seed: int = 0,
-        join: int = 8,
-        confidence: bool = True,
-        tfidf: bool = True,
-        idf_power: float = 0.5,
-        stable: bool = False,
-        sublinear: bool = True,
-        within_words: bool = False,
-        min_count: int = 2,
-        C: float = 10.0,
-        balanced: bool = True,
-        intercept: bool = False,
-        unit: str = "auto",
-        column: str | None = None,
-        min_speakers: int = 1,
-    ) -> None:
-        self.ngrams = ngrams
-        self.classifier = classifier
-        self.options = options
-        self.augment = augment
-        self.select = select
-        self.normalize = normalize
-        self.seed = seed
-        self.join = join
-        self.confidence = confidence
-        self.tfidf = tfidf
-        self.idf_power = idf_power
-        self.stable = stable
-        self.sublinear = sublinear
-        self.within_words = within_words
-        self.min_count = min_count
-        self.C = C
-        self.balanced = balanced
-        self.intercept = intercept
-        self.unit = unit
-        self.column = column
-        self.min_speakers = min_speakers
+    ngrams: Sequence[int] = (1, 2, 3, 4, 5)
+    classifier: str = "logistic"
+    options: Mapping[str, Any] | None = None
+    augment: int = 0
+    select: int = 0
+    normalize: bool = True
+    seed: int = 0
+    join: int = 8
+    confidence: bool = True
+    tfidf: bool = True
+    idf_power: float = 0.5
+    stable: bool = False
+    sublinear: bool = True
+    within_words: bool = False
+    min_count: int = 2
+    C: float = 10.0
+    balanced: bool = True
+    intercept: bool = False
 
     def vocabulary(self) -> list[tuple[str, ...]]:
         """The n-gram of each column of the statistics."""
@@ -164,9 +121,7 @@ class NGramSystem(TextualSystem):
 
     def check_settings(self) -> None:
         """Refuse settings that make no sense."""
-        valid = len(self.ngrams) > 0 and all(
-            1 <= length <= trie.MAX_ORDER for length in self.ngrams
-        )
+        valid = len(self.ngrams) > 0 and 1 <= min(self.ngrams) <= max(self.ngrams) <= trie.MAX_ORDER
         check_setting(self, "ngrams", valid, f"a list of lengths from 1 to {trie.MAX_ORDER}")
         check_setting(self, "classifier", self.classifier in CLASSIFIERS, " or ".join(CLASSIFIERS))
         check_setting(self, "join", self.join >= 1, "at least 1")
@@ -188,7 +143,9 @@ class NGramSystem(TextualSystem):
         check_array(self.idf_, "idf_", features)
         if self.selected_ is not None:
             features = check_indices(self.selected_, "selected_", None, 0, features)
-        check_classifier(self.classifier, self.classifier_, features, len(self.classes_))
+        classifiers.check_classifier(
+            self.classifier, self.classifier_, features, len(self.classes_)
+        )
 
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
         self.fit_counts(
@@ -223,20 +180,20 @@ class NGramSystem(TextualSystem):
         labels, speakers = labels[first_rows(join)], speakers[first_rows(join)]
         sizes = counts.sum(axis=1).astype(float)
         self.example_size_ = float(sizes @ sizes / sizes.sum())
-        self.idf_ = inverse_document_frequency(counts) ** (self.idf_power if self.tfidf else 0)
+        power = self.idf_power if self.tfidf else 0
+        self.idf_ = counting.inverse_document_frequency(counts) ** power
         if self.stable:
-            self.idf_ *= stability(counts, speakers, labels)
+            self.idf_ *= counting.stability(counts, speakers, labels)
         self.selected_ = None
         if self.select:
             from sklearn.feature_selection import chi2
 
             strength = chi2(self._vectors(counts), labels)[0]
             self.selected_ = np.sort(np.argsort(-strength, kind="stable")[: self.select])
-        weights = (
-            np.ones(len(labels))
-            if weights is None
-            else join @ np.asarray(weights) / join.sum(axis=1)
-        )
+        if weights is None:
+            weights = np.ones(len(labels))
+        else:
+            weights = join @ np.asarray(weights) / join.sum(axis=1)
         train = CLASSIFIERS[self.classifier]
         settings = self.C, self.balanced, self.intercept, self.seed, self.options or {}
         shards = -(-counts.nnz // MAX_BLOCK_COUNTS) if self.classifier == "svm" else 1
@@ -248,36 +205,33 @@ class NGramSystem(TextualSystem):
                 Task(self._vectors(counts[rows]), labels[rows], weights[rows], *settings)
                 for rows in shard_rows(labels, shards)
             )
-            self.classifier_ = averaged(map(train, tasks), shards)
+            self.classifier_ = classifiers.averaged(map(train, tasks), shards)
 
     def _confidences(self, rows: pd.DataFrame) -> "pd.Series[Any] | None":
-        return (
-            rows.get("phone_confidences")
-            if self.by_confidence_ and self.unit_ == "phones"
-            else None
-        )
+        used = self.by_confidence_ and self.unit_ == "phones"
+        return rows.get("phone_confidences") if used else None
 
     def _count(self, tokens: Tokens, by_token: bool = False) -> Statistics:
-        return count_ngrams(tokens, self.levels_, self.ngrams, self.within_words, by_token)
+        return counting.count_ngrams(tokens, self.levels_, self.ngrams, self.within_words, by_token)
 
     def _keep_ngrams(self, kept: list[trie.Mask]) -> None:
         keep = features = np.concatenate([kept[length - 1] for length in sorted(set(self.ngrams))])
         if self.selected_ is not None:
             features = keep[self.selected_]
             self.selected_ = (np.cumsum(keep) - 1)[self.selected_[features]]
-        self.classifier_ = keep_features(self.classifier, self.classifier_, features)
+        self.classifier_ = classifiers.keep_features(self.classifier, self.classifier_, features)
         self.idf_ = self.idf_[keep]
 
     def _vectors(self, counts: Statistics) -> Statistics:
         if self.sublinear:
-            counts = scale_down(counts, self.example_size_)
+            counts = counting.scale_down(counts, self.example_size_)
         idf = self.idf_
         if self.selected_ is not None:
             counts, idf = counts[:, self.selected_], idf[self.selected_]
-        return weigh(counts, idf, self.sublinear, self.normalize)
+        return counting.weigh(counts, idf, self.sublinear, self.normalize)
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
-        return add_repeats(self._count(self._tokens(rows)))
+        return counting.add_repeats(self._count(self._tokens(rows)))
 
     def _token_evidence(self, tokens: Tokens) -> Evidence:
         starting = self._count(tokens, by_token=True)
@@ -289,11 +243,9 @@ class NGramSystem(TextualSystem):
         chosen = slice(None) if self.selected_ is None else self.selected_
         vector[chosen] = self._vectors(sum_rows(starting)).toarray()[0]
         present = np.flatnonzero(vector)
-        ends = np.cumsum([0, *(len(self.levels_[length - 1]) for length in lengths)])
+        length_of = np.repeat(lengths, [len(self.levels_[length - 1]) for length in lengths])
         totals = vector[present, None] * self.weights()[present]
-        shares = share_out(
-            starting[:, present], totals, lengths, np.diff(present.searchsorted(ends)).tolist()
-        )
+        shares = attribute(starting[:, present], totals, length_of[present])
         return Evidence.of_rows(shares)._replace(bias=self.classifier_["bias"].astype(float))
 
     def amounts(self, statistics: Statistics) -> Scores:
@@ -301,14 +253,14 @@ class NGramSystem(TextualSystem):
 
     def _scores(self, statistics: Statistics) -> Scores:
         def classify(counts: Statistics) -> Scores:
-            return score(self.classifier, self.classifier_, self._vectors(counts))
+            return classifiers.score(self.classifier, self.classifier_, self._vectors(counts))
 
         scores = classify(statistics)
         # Trees and kernels go by which n-grams are absent, and long speech lacks hardly any.
         if self.classifier not in LINEAR:
             long = np.flatnonzero(self.amounts(statistics) > _LONG_EXAMPLES * self.example_size_)
             if len(long):
-                counts = scale_down(statistics[long], self.example_size_)
-                samples = (round_randomly(counts, seed) for seed in range(_SAMPLES))
+                counts = counting.scale_down(statistics[long], self.example_size_)
+                samples = (counting.round_randomly(counts, seed) for seed in range(_SAMPLES))
                 scores[long] = sum(map(classify, samples)) / _SAMPLES
         return scores
