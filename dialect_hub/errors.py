@@ -21,8 +21,12 @@ class DialectHubError(Exception):
     def __init__(self, *message: object) -> None:
         super().__init__(*message)
         options = dict.fromkeys(re.findall(r"(?<![\w-])--([a-z][a-z-]+)", str(self)))
-        names = [f"--{one} is {_ARGUMENTS.get(one, one.replace('-', '_'))}" for one in options]
-        self.__notes__ = [f"In Python, {', '.join(names)}."] * bool(names)
+        names = [
+            f"--{one} is the argument {_ARGUMENTS.get(one, one.replace('-', '_'))}"
+            for one in options
+        ]
+        if names:
+            self.add_note(f"In Python, {', '.join(names)}.")
 
 
 class InputError(DialectHubError, ValueError):

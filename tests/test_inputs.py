@@ -98,4 +98,4 @@ def test_the_cache_serves_each_clip_to_any_selection(corpus, tmp_path, monkeypat
 def test_an_error_names_the_python_argument_for_an_option():
     with pytest.raises(DialectHubError, match="--column") as caught:
         train(phone_rows().drop(columns="dialect"))
-    assert caught.value.__notes__ == ["In Python, --column is columns."]
+    assert caught.value.__notes__ == ["In Python, --column is the argument columns."]
