@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import torch
@@ -12,6 +12,7 @@ from dialect_hub.recognizers.checkpoint import Checkpoint, RecognizerError
 from dialect_hub.recognizers.ctc import Vocabulary
 
 _RATE = 16_000
+_LOCAL: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
 
 
 class Pretrained(NamedTuple):
@@ -24,31 +25,30 @@ class Pretrained(NamedTuple):
 
 def load_pretrained(checkpoint: Checkpoint, dtype: torch.dtype) -> Pretrained:
     """Load without running the checkpoint's own code, and refuse weights that are missing."""
-    options: dict[str, Any] = {"trust_remote_code": False, "local_files_only": True}
-    try:
-        with _quiet():
-            model, report = transformers.AutoModelForCTC.from_pretrained(
-                checkpoint.folder,
-                dtype=dtype,
-                output_loading_info=True,
-                use_safetensors=checkpoint.has_safetensors,
-                weights_only=True,
-                **options,
-            )
-            extractor = transformers.AutoFeatureExtractor.from_pretrained(
-                checkpoint.folder, **options
-            )
-            tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder, **options)
-    except Exception as error:  # each file format has errors of its own
-        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
-        raise RecognizerError(checkpoint.name, f"cannot be loaded ({cause})") from error
+    with loading(checkpoint, RecognizerError):
+        model, missing = load_weights(transformers.AutoModelForCTC, checkpoint, dtype=dtype)
+        extractor = transformers.AutoFeatureExtractor.from_pretrained(checkpoint.folder, **_LOCAL)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(checkpoint.folder, **_LOCAL)
     # Only training uses masked_spec_embed, and published checkpoints often lack it.
-    missing = sorted(key for key in report["missing_keys"] if "masked_spec_embed" not in key)
+    missing = [key for key in missing if "masked_spec_embed" not in key]
     if missing:
         raise RecognizerError(checkpoint.name, f"is not trained for CTC: it lacks {missing[0]}")
     if extractor.sampling_rate != _RATE:
         raise RecognizerError(checkpoint.name, f"takes {extractor.sampling_rate} Hz, not {_RATE}")
-    return Pretrained(model.eval().requires_grad_(False), extractor, _vocabulary(model, tokenizer))
+    return Pretrained(model, extractor, _vocabulary(model, tokenizer))
+
+
+def load_weights(kind: Any, checkpoint: Checkpoint, **options: Any) -> tuple[Any, list[str]]:
+    """A frozen network of one of transformers' classes, and the weights that it did not find."""
+    model, report = kind.from_pretrained(
+        checkpoint.folder,
+        output_loading_info=True,
+        use_safetensors=checkpoint.has_safetensors,
+        weights_only=True,
+        **_LOCAL,
+        **options,
+    )
+    return model.eval().requires_grad_(False), sorted(report["missing_keys"])
 
 
 def _vocabulary(model: Any, tokenizer: Any) -> Vocabulary:
@@ -65,14 +65,17 @@ def _vocabulary(model: Any, tokenizer: Any) -> Vocabulary:
 
 
 @contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """Hold back the loading report, which load_pretrained reads itself."""
+def loading(checkpoint: Checkpoint, refusal: Callable[[str, str], Exception]) -> Iterator[None]:
+    """Hold back transformers' loading report, and turn its errors into a ``refusal``."""
     logging: Any = transformers.logging
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
         yield
+    except Exception as error:  # each file format has errors of its own
+        cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+        raise refusal(checkpoint.name, f"cannot be loaded ({cause})") from error
     finally:
         logging.set_verbosity(verbosity)
         if bars:

@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -47,6 +48,14 @@ class Graph:
     ) -> onnx.GraphProto:
         """The finished graph."""
         return helper.make_graph(self._nodes, self._name(), inputs, outputs, self._constants)
+
+    def save(self, inputs: list[onnx.ValueInfoProto], outputs: list[onnx.ValueInfoProto]) -> None:
+        """Write the finished graph as graph.onnx, beside its weights."""
+        self._weights.flush()
+        os.fsync(self._weights.fileno())
+        opsets = [helper.make_opsetid("", 19), helper.make_opsetid("com.microsoft", 1)]
+        model = helper.make_model(self.finish(inputs, outputs), opset_imports=opsets, ir_version=9)
+        Path(self._weights.name).with_name("graph.onnx").write_bytes(model.SerializeToString())
 
     def _name(self) -> str:
         return f"v{next(self._numbers)}"

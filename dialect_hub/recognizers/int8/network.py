@@ -1,9 +1,9 @@
 """Running the int8 graph, one single-threaded stream a core."""
 
+import importlib
 import itertools
 import json
 import logging
-import os
 import shutil
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -17,12 +17,10 @@ from numpy.typing import NDArray
 
 from dialect_hub.cache import cache_folder, cache_root
 from dialect_hub.cores import own_cores
+from dialect_hub.onnx_sessions import open_session
 from dialect_hub.recognizers.checkpoint import Checkpoint
 from dialect_hub.recognizers.ctc import Frames, Vocabulary
-
-# ONNX Runtime reports to its maker unless this is set before it is imported.
-os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-import onnxruntime
+from dialect_hub.recognizers.whisper.layout import Layout
 
 log = logging.getLogger(__name__)
 Key = TypeVar("Key")
@@ -35,14 +33,41 @@ class Int8Network:
     """Quantizes a checkpoint on first use. After that it needs neither torch nor transformers."""
 
     def __init__(self, checkpoint: Checkpoint) -> None:
-        self._folder = _quantized(checkpoint)
+        self._folder = _quantized(checkpoint, "wav2vec2")
         self.vocabulary = Vocabulary(**json.loads((self._folder / "vocabulary.json").read_bytes()))
-        self._sessions: dict[int, Any] = {}
+        self._streams = _Streams(self._folder)
 
     def run(
         self, pieces: Iterable[tuple[Key, NDArray[np.float32]]]
     ) -> Iterator[tuple[Key, Frames]]:
-        """Yield each piece's frames. The streams work while the caller decodes more audio."""
+        """Yield each piece's frames."""
+        return ((key, Frames(*outputs)) for key, outputs in self._streams.run(pieces))
+
+
+class Int8Encoder:
+    """Whisper's encoder, quantized and cached in the same way."""
+
+    def __init__(self, checkpoint: Checkpoint) -> None:
+        self._layout = Layout.of(checkpoint)
+        self._streams = _Streams(_quantized(checkpoint, "whisper"))
+
+    def run(
+        self, pieces: Iterable[tuple[Key, NDArray[np.float32]]]
+    ) -> Iterator[tuple[Key, NDArray[np.float32]]]:
+        """Yield each piece's frames, of shape (frames, width)."""
+        inputs = ((key, self._layout.network_input(samples)) for key, samples in pieces)
+        return ((key, frames) for key, (frames,) in self._streams.run(inputs))
+
+
+class _Streams:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._sessions: dict[int, Any] = {}
+
+    def run(
+        self, pieces: Iterable[tuple[Key, NDArray[np.float32]]]
+    ) -> Iterator[tuple[Key, list[Any]]]:
+        """Yield the graph's outputs. The streams work while the caller decodes more audio."""
         cores, pieces = own_cores(), iter(pieces)
         first = list(itertools.islice(pieces, cores))
         # Too few pieces for a stream a core: all cores share each piece instead.
@@ -54,9 +79,9 @@ class Int8Network:
                 running.append((key, pool.submit(run, None, {"samples": samples})))
                 if len(running) > 3 * streams:
                     key, result = running.popleft()
-                    yield key, Frames(*result.result())
+                    yield key, result.result()
             for key, result in running:
-                yield key, Frames(*result.result())
+                yield key, result.result()
 
     def _session(self, threads: int) -> Any:
         if threads not in self._sessions:
@@ -66,16 +91,11 @@ class Int8Network:
 
 def open_graph(folder: Path, threads: int) -> Any:
     """An ONNX Runtime session for the graph in a folder."""
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.enable_mem_pattern = False  # it keeps a plan for every length of input
-    options.log_severity_level = 3
-    return onnxruntime.InferenceSession(
-        folder / "graph.onnx", options, providers=["CPUExecutionProvider"]
-    )
+    return open_session(folder / "graph.onnx", threads)
 
 
-def _quantized(checkpoint: Checkpoint) -> Path:
+def _quantized(checkpoint: Checkpoint, architecture: str) -> Path:
+    """The folder of a checkpoint's graph. The module ``architecture`` writes it, with torch."""
     name = f"{checkpoint.digest}-{RECIPE}"
     if (folder := cache_root() / "int8" / name).is_dir():
         return folder
@@ -83,11 +103,10 @@ def _quantized(checkpoint: Checkpoint) -> Path:
     with FileLock(folder.with_suffix(".lock")):
         if not folder.is_dir():
             log.info("Quantizing %s for this CPU. This happens once.", checkpoint.name)
-            from dialect_hub.recognizers.int8.wav2vec2 import write_graph
-
+            writer = importlib.import_module(f"{__package__}.{architecture}")
             draft = folder.with_suffix(".draft")
             shutil.rmtree(draft, ignore_errors=True)
             draft.mkdir()
-            write_graph(checkpoint, draft)
+            writer.write_graph(checkpoint, draft)
             draft.rename(folder)
     return folder

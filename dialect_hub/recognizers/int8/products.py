@@ -20,24 +20,43 @@ def bias_of(layer: Any) -> torch.Tensor:
 
 def linear(graph: Graph, x: str, layers: list[Any], seen: Inputs) -> str:
     """Linear layers that share the input ``x``, with their outputs side by side."""
+    weights, bias, factor = smoothed(layers, seen)
+    return _product(graph, graph.op("Mul", x, 1 / factor), *round_weights(weights), bias)
+
+
+def smoothed(layers: list[Any], seen: Inputs) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """Linear layers' weights and biases side by side, and what to divide their input by."""
     weights = torch.cat([layer.weight for layer in layers]).T
     factor = smoothing(seen.peaks[layers[0]], weights.abs().amax(1))
-    return _product(
-        graph,
-        graph.op("Mul", x, 1 / factor),
-        *round_weights(weights * factor[:, None]),
-        torch.cat([bias_of(layer) for layer in layers]),
-    )
+    return weights * factor[:, None], torch.cat([bias_of(layer) for layer in layers]), factor
+
+
+def fused_product(graph: Graph, x: str, weights: torch.Tensor, bias: torch.Tensor) -> str:
+    """``x @ weights + bias`` in one kernel, which takes one range for all rows of ``x``."""
+    return graph.op("com.microsoft.DynamicQuantizeMatMul", x, *round_weights(weights), "", bias)
+
+
+def self_attention(graph: Graph, x: str, heads: int) -> str:
+    """Attention over rows that hold their query, key and value side by side."""
+    inputs = graph.ops(3, "Split", graph.op("Unsqueeze", x, [0]), axis=2, num_outputs=3)
+    mixed = graph.op("com.microsoft.MultiHeadAttention", *inputs, num_heads=heads)
+    return graph.op("Squeeze", mixed, [0])
+
+
+def windows(graph: Graph, x: str, stop: str, stride: int, size: int) -> str:
+    """The runs of ``size`` items of ``x`` that begin at every ``stride`` items before ``stop``."""
+    starts = graph.op("Unsqueeze", graph.op("Range", 0, graph.op("Squeeze", stop), stride), [1])
+    return graph.op("Gather", x, graph.op("Add", starts, np.arange(size)))
 
 
 def strided_convolution(
-    graph: Graph, x: str, layer: Any, windows: NDArray[np.int64], seen: Inputs
+    graph: Graph, x: str, layer: Any, indices: NDArray[np.int64], seen: Inputs
 ) -> str:
-    """A convolution over the rows of ``x``; ``windows`` lists the rows of each output."""
+    """A convolution over the rows of ``x``; ``indices`` lists the rows of each output."""
     factor = smoothing(seen.peaks[layer], layer.weight.abs().amax((0, 2)))
     weights = (layer.weight * factor[:, None]).transpose(1, 2).flatten(1).T
-    examples = torch.cat(seen.windows[layer]) / factor.repeat(windows.shape[1])
-    rows = graph.op("Reshape", graph.op("Gather", graph.op("Mul", x, 1 / factor), windows), [0, -1])
+    examples = torch.cat(seen.windows[layer]) / factor.repeat(indices.shape[1])
+    rows = graph.op("Reshape", graph.op("Gather", graph.op("Mul", x, 1 / factor), indices), [0, -1])
     return _product(graph, rows, *round_weights(weights, examples), bias_of(layer))
 
 
@@ -50,12 +69,12 @@ def grouped_convolution(graph: Graph, x: str, layer: Any, frames: str, seen: Inp
     x = graph.op("Pad", graph.op("Mul", x, 1 / factor), [size // 2, 0, (size - 1) // 2, 0])
     x, step, zero = graph.ops(3, "DynamicQuantizeLinear", x)
     starts = graph.op("Unsqueeze", graph.op("Range", 0, graph.op("Squeeze", frames), 1), [1])
-    windows = graph.op("Add", starts, np.arange(size))
+    indices = graph.op("Add", starts, np.arange(size))
     outputs = []
     parts = graph.ops(groups, "Split", x, axis=1, num_outputs=groups)
     for part, kernel in zip(parts, weights, strict=True):
         rounded, scale = round_weights(kernel)
-        rows = graph.op("Reshape", graph.op("Gather", part, windows), [0, -1])
+        rows = graph.op("Reshape", graph.op("Gather", part, indices), [0, -1])
         outputs.append(graph.op(_INTEGER_PRODUCT, rows, rounded, step, scale, zero))
     return graph.op("Add", graph.op("Concat", *outputs, axis=1), bias_of(layer))
 

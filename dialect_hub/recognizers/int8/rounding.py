@@ -1,8 +1,11 @@
 """Rounding weights to eight bits, guided by the inputs that a layer sees."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from dialect_hub.recognizers.int8.babble import babble
 
@@ -20,7 +23,7 @@ class Inputs(NamedTuple):
     windows: dict[Any, list[torch.Tensor]]
 
 
-def observe(model: Any, extractor: Any) -> Inputs:
+def observe(model: Any, run: Callable[[NDArray[np.float32]], object]) -> Inputs:
     """Run babble through the float32 model and note the inputs of its layers."""
     seen = Inputs({}, {})
 
@@ -39,7 +42,7 @@ def observe(model: Any, extractor: Any) -> Inputs:
         part.register_forward_pre_hook(note) for part in model.modules() if isinstance(part, kinds)
     ]
     for seed in range(_CLIPS):
-        model(**extractor(babble(_CLIP_S, seed), sampling_rate=16_000, return_tensors="pt"))
+        run(babble(_CLIP_S, seed))
     for hook in hooks:
         hook.remove()
     return seen

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import os
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +25,9 @@ _value = helper.make_tensor_value_info
 def write_graph(checkpoint: Checkpoint, folder: Path) -> None:
     """Write graph.onnx, weights.bin and vocabulary.json into a folder."""
     model, extractor, vocabulary = load_pretrained(checkpoint, torch.float32)
-    seen = observe(model, extractor)
+    seen = observe(
+        model, lambda clip: model(**extractor(clip, sampling_rate=16_000, return_tensors="pt"))
+    )
     with (folder / "weights.bin").open("wb") as weights:
         graph = Graph(weights)
         samples = _standardized(graph, "samples") if extractor.do_normalize else "samples"
@@ -35,19 +36,14 @@ def write_graph(checkpoint: Checkpoint, folder: Path) -> None:
         logits = _float_linear(graph, hidden, model.lm_head)
         ids = graph.op("ArgMax", logits, axis=1, keepdims=0)
         confidence = graph.op("ReduceMax", graph.op("Softmax", logits), [1], keepdims=0)
-        weights.flush()
-        os.fsync(weights.fileno())
-    body = graph.finish(
-        [_value("samples", TensorProto.FLOAT, ["samples"])],
-        [
-            _value(ids, TensorProto.INT64, ["frames"]),
-            _value(confidence, TensorProto.FLOAT, ["frames"]),
-            _value(states, TensorProto.FLOAT, ["frames", model.config.hidden_size]),
-        ],
-    )
-    opsets = [helper.make_opsetid("", 19), helper.make_opsetid("com.microsoft", 1)]
-    proto = helper.make_model(body, opset_imports=opsets, ir_version=9)
-    (folder / "graph.onnx").write_bytes(proto.SerializeToString())
+        graph.save(
+            [_value("samples", TensorProto.FLOAT, ["samples"])],
+            [
+                _value(ids, TensorProto.INT64, ["frames"]),
+                _value(confidence, TensorProto.FLOAT, ["frames"]),
+                _value(states, TensorProto.FLOAT, ["frames", model.config.hidden_size]),
+            ],
+        )
     (folder / "vocabulary.json").write_text(json.dumps(dataclasses.asdict(vocabulary)))
 
 
@@ -67,7 +63,7 @@ def _features(graph: Graph, samples: str, extractor: Any, seen: Inputs) -> tuple
     frames = op("Add", op("Div", op("Sub", op("Shape", samples), field), hop), 1)
     length = (_BLOCK_FRAMES - 1) * hop + field
     padded = op("Pad", samples, [0, length])
-    blocks = _windows(graph, padded, op("Mul", frames, hop), _BLOCK_FRAMES * hop, length)
+    blocks = products.windows(graph, padded, op("Mul", frames, hop), _BLOCK_FRAMES * hop, length)
 
     body, x, rows = graph.inner(), "block", length
     for layer in layers:
@@ -101,7 +97,9 @@ def _first_kernel(graph: Graph, samples: str, layer: Any) -> tuple[Any, Any]:
         return kernel, products.bias_of(conv)
     (size,), (stride,) = conv.kernel_size, conv.stride
     stop = op("Sub", op("Shape", samples), size - 1)
-    windows = op("Cast", _windows(graph, samples, stop, stride, size), to=TensorProto.DOUBLE)
+    windows = op(
+        "Cast", products.windows(graph, samples, stop, stride, size), to=TensorProto.DOUBLE
+    )
     mean = op("ReduceMean", windows, [0])
     centred = op("Sub", windows, mean)
     count = op("CastLike", op("Shape", windows, end=1), windows)
@@ -110,11 +108,6 @@ def _first_kernel(graph: Graph, samples: str, layer: Any) -> tuple[Any, Any]:
     variance = op("CastLike", op("ReduceSum", spread, [0]), samples)
     folded = op("Mul", kernel, op("Div", norm.weight, op("Sqrt", op("Add", variance, norm.eps))))
     return folded, op("Sub", norm.bias, op("MatMul", op("CastLike", mean, samples), folded))
-
-
-def _windows(graph: Graph, samples: str, stop: str, stride: int, size: int) -> str:
-    starts = graph.op("Unsqueeze", graph.op("Range", 0, graph.op("Squeeze", stop), stride), [1])
-    return graph.op("Gather", samples, graph.op("Add", starts, np.arange(size)))
 
 
 def _fixed_windows(rows: int, conv: Any) -> NDArray[np.int64]:
@@ -149,9 +142,8 @@ def _encode(graph: Graph, x: str, frames: str, model: Any, seen: Inputs) -> tupl
 
 def _attention(graph: Graph, x: str, part: Any, seen: Inputs) -> str:
     x = products.linear(graph, x, [part.q_proj, part.k_proj, part.v_proj], seen)
-    inputs = graph.ops(3, "Split", graph.op("Unsqueeze", x, [0]), axis=2, num_outputs=3)
-    x = graph.op("com.microsoft.MultiHeadAttention", *inputs, num_heads=part.num_heads)
-    return products.linear(graph, graph.op("Squeeze", x, [0]), [part.out_proj], seen)
+    x = products.self_attention(graph, x, part.num_heads)
+    return products.linear(graph, x, [part.out_proj], seen)
 
 
 def _feed_forward(graph: Graph, x: str, part: Any, seen: Inputs) -> str:

@@ -1,0 +1,67 @@
+"""Finding the speech in a piece of sound, with Silero's voice activity detector."""
+
+import functools
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from dialect_hub.audio.decoding import Samples
+from dialect_hub.audio.level import at_level
+from dialect_hub.onnx_sessions import open_session
+
+_MODEL = "silero_vad/data/silero_vad_16k_sequence.onnx"
+_HOP, _CONTEXT, _STATE = 512, 64, (1, 1, 128)
+# Silero's own defaults: speech is seen at 0.5, lasts down to 0.35, and is at least 250 ms long.
+_ONSET, _OFFSET, _SHORTEST_HOPS = 0.5, 0.35, 8
+_SURE = 0.8  # real speech reaches this somewhere, even a single word in noise
+_MARGIN_HOPS = 3  # weak consonants lie at the edges of a stretch
+
+
+def find_speech(samples: Samples) -> NDArray[np.intp]:
+    """The start and the stop of each stretch of speech in samples, of shape (stretches, 2)."""
+    probabilities = speech_probabilities(samples)
+    if probabilities.max(initial=0) < _SURE:
+        return np.empty((0, 2), np.intp)
+    speech = np.zeros(len(probabilities), bool)
+    for start, stop in _runs(probabilities >= _OFFSET):
+        if stop - start >= _SHORTEST_HOPS and probabilities[start:stop].max() >= _ONSET:
+            speech[max(0, start - _MARGIN_HOPS) : stop + _MARGIN_HOPS] = True
+    return np.minimum(_runs(speech) * _HOP, len(samples))
+
+
+def without_pauses(samples: Samples, stretches: NDArray[np.intp]) -> Samples:
+    """The stretches one after another. No stretches give no samples."""
+    return np.concatenate([samples[:0], *(samples[start:stop] for start, stop in stretches)])
+
+
+def original_positions(
+    positions: NDArray[np.integer], stretches: NDArray[np.intp]
+) -> NDArray[np.intp]:
+    """Where samples of ``without_pauses`` lay before the pauses were taken out."""
+    ends = np.cumsum(stretches[:, 1] - stretches[:, 0])
+    stretch = np.searchsorted(ends[:-1], positions, side="right")
+    return np.asarray(positions + (stretches[:, 1] - ends)[stretch], np.intp)
+
+
+def speech_probabilities(samples: Samples) -> NDArray[np.float32]:
+    """The probability of speech in every 32 ms. It does not depend on the recording's gain."""
+    if not len(samples):
+        return np.empty(0, np.float32)
+    padded = np.pad(at_level(samples), (_CONTEXT, -len(samples) % _HOP))
+    windows = sliding_window_view(padded, _CONTEXT + _HOP)[::_HOP]
+    state = np.zeros(_STATE, np.float32)
+    return _detector().run(None, {"input": windows.copy(), "h": state, "c": state})[0].ravel()
+
+
+def _runs(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+
+
+@functools.cache
+def _detector() -> Any:
+    """The model is read as a file, because importing its package would import torch."""
+    return open_session(Path(str(metadata.distribution("silero-vad").locate_file(_MODEL))), 1)

@@ -1,0 +1,1 @@
+"""Whisper's encoder, from a piece of speech to its frames. Only ``padded`` imports torch."""

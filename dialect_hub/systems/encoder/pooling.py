@@ -1,0 +1,100 @@
+"""From any number of frames to one vector: residuals pooled by cluster, as in VLAD."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import linalg
+from scipy.special import softmax
+from sklearn.cluster import KMeans
+
+Floats = NDArray[np.float32]
+
+_CLUSTERING_DIMENSIONS = 32
+_TEMPERATURE = 1.5  # of the soft assignment, in squared units of the clustering space
+_RELEVANCE = 2  # added to each cluster's count of frames
+
+
+class Codebooks(NamedTuple):
+    """Several clusterings of the frames, whose clusters stand for kinds of sound.
+
+    A frame's share of each cluster is ``softmax(frame @ directions + offsets)`` within each
+    codebook, and ``offsets`` has the shape (codebooks, clusters).
+    """
+
+    directions: Floats
+    offsets: Floats
+
+    @classmethod
+    def learn(cls, frames: Floats, nuisance: Floats, count: int, clusters: int, seed: int) -> Self:
+        """K-means along the directions in which frames vary most and nuisance least."""
+        mean, covariance = frames.mean(axis=0), np.cov(frames.T, dtype=np.float32)
+        values, vectors = linalg.eigh(covariance, nuisance + np.diag(_variances(frames)))
+        components = (vectors / np.sqrt(values.clip(1e-3)))[:, -_CLUSTERING_DIMENSIONS:]
+        points, clusters = (frames - mean) @ components, min(clusters, len(frames))
+        centres = np.vstack(
+            [
+                KMeans(clusters, max_iter=30, random_state=seed + n).fit(points).cluster_centers_
+                for n in range(count)
+            ]
+        )
+        directions = components @ centres.T / _TEMPERATURE
+        offsets = -np.square(centres).sum(axis=1) / (2 * _TEMPERATURE) - mean @ directions
+        return cls(directions, offsets.reshape(count, clusters))
+
+    def shares(self, frames: Floats) -> Floats:
+        """Each frame's share of each cluster, of shape (frames, all clusters)."""
+        logits = (frames @ self.directions).reshape(-1, *self.offsets.shape) + self.offsets
+        return softmax(logits, axis=2).reshape(len(frames), -1)
+
+
+class Pooling(NamedTuple):
+    """``means`` are the clusters' whitened means. A whitened residual has a length of about 1."""
+
+    codebooks: Codebooks
+    whitening: Floats
+    means: Floats
+
+    @classmethod
+    def learn(
+        cls, codebooks: Codebooks, frames: Floats, nuisance: Floats, shrinkage: float
+    ) -> Self:
+        """Whiten the sum of the covariance within clusters, the nuisance and the shrinkage."""
+        shares = codebooks.shares(frames)
+        means = shares.T @ frames / (shares.sum(axis=0)[:, None] + 1e-12)
+        within = np.cov((frames - shares @ means / len(codebooks.offsets)).T, dtype=np.float32)
+        whitening = whitening_of(within + nuisance + np.diag(shrinkage * _variances(frames)))
+        whitening /= np.sqrt(np.sum(within @ whitening * whitening) + 1e-6)
+        return cls(codebooks, whitening, means @ whitening)
+
+    def weigh(self, frames: Floats) -> tuple[Floats, Floats]:
+        """The whitened frames, and how much each one counts in each cluster's pooled residual.
+
+        A cluster's sum is divided by the root of its count, which evens out the clusters' noise.
+        A frame that lies far from its clusters counts less, as under a heavy-tailed distribution.
+        """
+        whitened, shares = frames @ self.whitening, self.codebooks.shares(frames)
+        residuals = whitened - shares @ self.means / len(self.codebooks.offsets)
+        shares /= np.square(residuals).sum(axis=1, keepdims=True).clip(0.25)
+        return whitened, shares / np.sqrt(shares.sum(axis=0) + _RELEVANCE)
+
+    def vectors(self, rows: Sequence[Floats]) -> tuple[Floats, Floats]:
+        """Each row's pooled residuals side by side at unit length, and the length before."""
+        vectors = np.empty((len(rows), self.means.size), np.float32)
+        for vector, frames in zip(vectors, rows, strict=True):
+            whitened, weights = self.weigh(frames)
+            vector[:] = (weights.T @ whitened - weights.sum(axis=0)[:, None] * self.means).ravel()
+        lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + np.float32(1e-12)
+        vectors /= lengths[:, None]
+        return vectors, lengths
+
+
+def whitening_of(covariance: Floats) -> Floats:
+    """A matrix by which rows with this covariance get the identity for theirs."""
+    factor = linalg.cholesky(covariance.astype(float))
+    return np.ascontiguousarray(linalg.solve_triangular(factor, np.eye(len(factor))), np.float32)
+
+
+def _variances(frames: Floats) -> Floats:
+    return frames.var(axis=0) + np.float32(1e-8)
