@@ -62,7 +62,8 @@ def test_stored_frames_keep_their_shape_mean_and_stretches(count, width):
 def test_an_hour_and_its_copy_take_under_20_mb_despite_a_huge_dimension():
     values = np.random.default_rng(0).normal(size=(63, 768))
     values[:, 0] = 100 + 20 * values[:, 0]
-    assert 2 * 720 * len(cell := packed(values)) < 20e6
+    cell = packed(values)
+    assert 2 * 720 * len(cell) < 20e6
     errors = (unpack(cell).values - zscore(values, 1)).var(0) / zscore(values, 1).var(0)
     assert np.median(errors) < 0.15
 
@@ -123,6 +124,12 @@ def test_other_speech_is_unfamiliar_by_row_and_by_speaker(system):
     assert system.unfamiliar(own).mean() <= 0.03 and system.unfamiliar(other).mean() > 0.95
     assert not system.unfamiliar(added(own[:6])) and system.unfamiliar(added(other[:6]))
     assert system.probabilities(other).max(1).mean() < system.probabilities(own).max(1).mean()
+
+
+def test_a_burst_is_too_brief_to_judge_until_more_is_joined(system):
+    cells = [packed(unpack(cell).values[:4]) for cell in frame_rows()["encoder_frames"][:6]]
+    bursts = system.statistics(pd.DataFrame({"encoder_frames": cells}))
+    assert system.unfamiliar(bursts).all() and not system.unfamiliar(added(bursts))
 
 
 def test_held_out_rows_share_neither_speaker_nor_half_with_training():

@@ -71,6 +71,12 @@ def test_frames_depend_on_neither_the_batch_nor_the_gain(checkpoint):
         np.testing.assert_allclose(frames[:count], encoder([clip / 100])[0][0], atol=1e-3)
 
 
+def test_half_precision_gives_nearly_the_same_float32_frames(checkpoint):
+    full, half = (PaddedEncoder(checkpoint, kind)(CLIPS)[0] for kind in (torch.float, torch.half))
+    assert half.dtype == torch.float32 and half.isfinite().all()
+    assert (half - full).norm() < 0.01 * full.norm()
+
+
 def test_int8_follows_float32_and_needs_no_torch_once_cached(checkpoint):
     encoder = PaddedEncoder(checkpoint)
     found = dict(Int8Encoder(checkpoint).run(enumerate(CLIPS)))

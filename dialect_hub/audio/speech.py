@@ -17,15 +17,12 @@ _MODEL = "silero_vad/data/silero_vad_16k_sequence.onnx"
 _HOP, _CONTEXT, _STATE = 512, 64, (1, 1, 128)
 # Silero's own defaults: speech is seen at 0.5, lasts down to 0.35, and is at least 250 ms long.
 _ONSET, _OFFSET, _SHORTEST_HOPS = 0.5, 0.35, 8
-_SURE = 0.8  # real speech reaches this somewhere, even a single word in noise
 _MARGIN_HOPS = 3  # weak consonants lie at the edges of a stretch
 
 
 def find_speech(samples: Samples) -> NDArray[np.intp]:
     """The start and the stop of each stretch of speech in samples, of shape (stretches, 2)."""
     probabilities = speech_probabilities(samples)
-    if probabilities.max(initial=0) < _SURE:
-        return np.empty((0, 2), np.intp)
     speech = np.zeros(len(probabilities), bool)
     for start, stop in _runs(probabilities >= _OFFSET):
         if stop - start >= _SHORTEST_HOPS and probabilities[start:stop].max() >= _ONSET:

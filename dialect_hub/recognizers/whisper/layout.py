@@ -31,7 +31,7 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, checkpoint: Checkpoint) -> Self:
-        """The same shares of the depth for every size: 6, and 7 to 8, of whisper-small's 12."""
+        """The same shares of the depth for every size: of 12 layers, 6 and then 7 to 8."""
         config = checkpoint.config
         if config.get("model_type") != "whisper" or (
             config.get("activation_function", "gelu") != "gelu"

@@ -14,6 +14,7 @@ from dialect_hub.systems.joining import Numbers, group_numbers
 
 _FOLDS, _REFUSED_SHARE = 4, 0.02
 _SHRINKAGE = 0.1  # towards the covariance of single frames
+_ENOUGH_FRAMES, _SHORT_SHARE = 12, 0.005
 _EXCERPT_FRAMES = (6, 12, 25)
 
 
@@ -22,12 +23,16 @@ class Familiarity(NamedTuple):
 
     A new speaker's row of ``n`` frames is expected at ``expected @ [1, 1 / n]``, so novelty is
     about 1 at any length. ``limit`` is the novelty that 2% of held-out rows exceed.
+
+    Under a second, the distance cannot tell speech from a sneeze or a bark. ``fewest_frames`` is
+    that second, or less where the training rows are shorter, as single words are.
     """
 
     centre: Floats
     projection: Floats
     expected: Floats
     limit: float
+    fewest_frames: float
 
     @classmethod
     def learn(
@@ -47,7 +52,8 @@ class Familiarity(NamedTuple):
         expected = optimize.nnls(terms, distances.ravel())[0] + 1e-12
         limit = np.quantile(distances[0] / (terms[: len(rows)] @ expected), 1 - _REFUSED_SHARE)
         centre, projection = _gaussian(means)
-        return cls(centre @ projection, whitening @ projection, expected, float(limit))
+        fewest = min(_ENOUGH_FRAMES, float(np.quantile([len(row) for row in rows], _SHORT_SHARE)))
+        return cls(centre @ projection, whitening @ projection, expected, float(limit), fewest)
 
     def novelty(self, rows: Sequence[Floats]) -> Floats:
         """One number for each row of frames."""
@@ -65,8 +71,9 @@ def _held_out(speakers: Numbers) -> list[tuple[NDArray[np.bool_], NDArray[np.boo
     late = (2 * by_speaker.cumcount() >= by_speaker.transform("size")).to_numpy()
     fold, splits = group_numbers(speakers) % _FOLDS, []
     for number, half in sorted(set(zip(fold, late, strict=True))):
-        test, train = (fold == number) & (late == half), (fold != number) & (late != half)
-        splits.append((train if train.sum() >= test.sum() else ~test, test))
+        test, others = (fold == number) & (late == half), fold != number
+        choices = (others & (late != half), others)
+        splits.append((next((rows for rows in choices if rows.sum() >= test.sum()), ~test), test))
     return splits
 
 

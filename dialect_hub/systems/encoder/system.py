@@ -81,8 +81,10 @@ class EncoderSystem(System):
         return self._means(statistics)[:, 0]
 
     def unfamiliar(self, statistics: Statistics) -> NDArray[np.bool_]:
-        """Which rows of statistics, joined or not, are too far from it to be given a dialect."""
-        return np.asarray(self.novelty(statistics) > self._familiarity().limit)
+        """Which rows of statistics, joined or not, are too far from it or too brief to judge."""
+        familiarity, frames = self._familiarity(), self.amounts(statistics)
+        too_brief = (frames > 0) & (frames < familiarity.fewest_frames)
+        return np.asarray(too_brief | (self.novelty(statistics) > familiarity.limit))
 
     def evidence_by_frame(self, X: Any) -> Evidence:
         """Like ``evidence``, with a part for each frame. A row without speech has no parts."""
@@ -145,7 +147,7 @@ class EncoderSystem(System):
         chosen = random.permutation(sum(map(len, copies[0])))[:_SAMPLE_FRAMES]
         frames = np.vstack(copies[0])[chosen]
         changes = np.vstack(copies[-1])[chosen] - frames
-        nuisance = changes.T @ changes / len(changes)
+        nuisance = np.asarray(changes.T @ changes / len(changes), np.float32)
         books = Codebooks.learn(frames, nuisance, self.codebooks, self.clusters, self.seed)
         pooling = Pooling.learn(books, frames, self.nuisance * nuisance, self.shrinkage)
         (self.directions_, self.offsets_), self.whitening_, self.means_ = pooling
