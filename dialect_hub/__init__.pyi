@@ -1,5 +1,6 @@
 from .app.serving import serve as serve
 from .app.serving import space as space
+from .corpora.corpus import Corpus as Corpus
 from .errors import AudioError as AudioError
 from .errors import DialectHubError as DialectHubError
 from .evaluation.folds import SpeakerFolds as SpeakerFolds
@@ -11,6 +12,9 @@ from .inference.explanations import Explanation as Explanation
 from .recognizers.recognizer import Recognizer as Recognizer
 from .reporting.page import Report as Report
 from .systems.ranges import Range as Range
+from .workflows.cross_validate import cross_validate as cross_validate
+from .workflows.distances import distances as distances
+from .workflows.embed import embed as embed
 from .workflows.evaluate import evaluate as evaluate
 from .workflows.prepare import Preparation as Preparation
 from .workflows.prepare import prepare as prepare

@@ -6,7 +6,7 @@ from builders import phone_rows
 from test_systems import full_rows
 
 from dialect_hub.systems import base, blocks, make_system
-from dialect_hub.systems.fusion import folds, members
+from dialect_hub.systems.fusion import folds, text_members
 from dialect_hub.systems.joining import shard_rows
 from dialect_hub.systems.ngram import counting, system
 
@@ -55,7 +55,7 @@ def test_shards_cover_every_row_and_each_has_every_label():
 
 
 def test_the_settings_for_large_data_still_learn(monkeypatch, recwarn):
-    monkeypatch.setattr(members, "_MANY_ROWS", 100)
+    monkeypatch.setattr(text_members, "_MANY_ROWS", 100)
     monkeypatch.setattr(folds, "_ENOUGH_HELD_OUT", ((30, 3),))
     monkeypatch.setattr(folds, "_MAX_TRAINING_ROWS", 100)
     train, test = phone_rows(speakers=10), phone_rows(seed=1)

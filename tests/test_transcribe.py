@@ -128,7 +128,8 @@ def test_an_interrupted_run_resumes_inside_a_recording(folder, checkpoint, tmp_p
 def test_a_killed_process_resumes(corpus, checkpoint, transcriptions, tmp_path):
     eager = (
         f"import time, {journal.__name__} as j, dialect_hub.cli as c; j._SAVE_EVERY_S = 0; "
-        "save = j.replace_atomically; j.replace_atomically = lambda *a: (save(*a), time.sleep(0.1)); c.main()"
+        "save = j.replace_atomically; "
+        "j.replace_atomically = lambda *a: (save(*a), time.sleep(0.1)); c.main()"
     )
     arguments = transcribe_on_cpu(corpus, tmp_path, checkpoint)
     with subprocess.Popen([sys.executable, "-c", eager, *arguments]) as process:

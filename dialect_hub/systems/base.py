@@ -141,6 +141,10 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The columns that this system would train on."""
         raise NotImplementedError
 
+    def unfamiliar(self, statistics: Statistics) -> NDArray[np.bool_]:
+        """Which rows of statistics are too unlike the training data to be given a dialect."""
+        return np.zeros(statistics.shape[0], bool)
+
     def search_space(self) -> Space:
         """The settings that matter most, over their usual values, for ``tune``."""
         return {}

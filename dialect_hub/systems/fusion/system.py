@@ -119,7 +119,8 @@ class FusionSystem(System):
         folds = held_out_folds(assigned, labels, speakers)
         fewest_speakers = pd.Series(speakers).groupby(labels).nunique().min()
         members = self.systems or choose_members(rows, 2 if fewest_speakers >= _MIN_SPEAKERS else 1)
-        rows, count = rows[self.columns_], len(members)
+        # In a fusion, phones count fully, whatever the recognizer's confidence.
+        rows, count = rows.drop(columns="phone_confidences", errors="ignore"), len(members)
 
         def train(task: tuple[System, Fold | None]) -> Any:
             """The fitted member, or with a fold, each held-out decision's amount and scores."""

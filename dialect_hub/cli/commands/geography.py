@@ -1,0 +1,5 @@
+"""The commands about places."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,1 @@
+"""Where speech comes from: locating speakers, distances between varieties, and maps."""
