@@ -11,6 +11,8 @@ from sklearn.linear_model import Ridge
 from dialect_hub.corpora.speakers import group_numbers
 from dialect_hub.encoder_frames import EncoderFrames, pack, unpack
 from dialect_hub.errors import DialectHubError
+from dialect_hub.storage.values import dump_values, load_values
+from dialect_hub.systems import serialization
 from dialect_hub.systems.base import sum_rows
 from dialect_hub.systems.encoder import EncoderSystem
 from dialect_hub.systems.encoder.familiarity import _held_out
@@ -170,3 +172,33 @@ def test_unusable_data_is_refused(system):
         fitted(rows.assign(encoder_frames=rows["encoder_frames"].where(rows["dialect"] != "c")))
     with pytest.raises(DialectHubError, match="different encoders"):
         system.predict(rows.assign(encoder_frames=packed(SOUNDS[:, :9])))
+
+
+def test_a_stored_system_decides_as_before(system, tmp_path):
+    dump_values(serialization.pack(system), tmp_path / "model.skops")
+    loaded = serialization.unpack(load_values(tmp_path / "model.skops"), 2)
+    rows = pd.concat([frame_rows(1, seed=2), frame_rows(1, seed=2, shift=LANGUAGE)])
+    np.testing.assert_array_equal(loaded.predict_proba(rows), system.predict_proba(rows))
+    assert (
+        loaded.unfamiliar(loaded.statistics(rows)) == system.unfamiliar(system.statistics(rows))
+    ).all()
+
+
+@pytest.mark.parametrize("damage", [lambda array: array[1:], lambda array: array * np.nan, str])
+def test_every_stored_array_is_checked(system, damage):
+    values = serialization.pack(system)
+    learned = values["learned"]
+    for holder in (learned, *(item for item in learned.values() if isinstance(item, dict))):
+        for name, array in list(holder.items()):
+            if isinstance(array, np.ndarray) and name != "classes_":
+                holder[name] = damage(array)
+                with pytest.raises(ValueError, match="shape|impossible"):
+                    serialization.unpack(values, 2)
+                holder[name] = array
+
+
+def test_every_corner_of_the_search_space_trains():
+    rows, space = frame_rows(2, 3), EncoderSystem().search_space()
+    for end in (0, 1):
+        system = EncoderSystem(**{name: bounds[end] for name, bounds in space.items()})
+        assert system.fit(rows, rows["dialect"]).score(rows, rows["dialect"]) > 0.9

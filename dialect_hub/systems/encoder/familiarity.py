@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy import optimize
 
 from dialect_hub.corpora.speakers import Numbers, group_numbers
+from dialect_hub.systems.checks import check_array, check_value
 from dialect_hub.systems.encoder.pooling import Floats, whitening_of
 
 _FOLDS, _REFUSED_SHARE = 4, 0.02
@@ -54,6 +55,14 @@ class Familiarity(NamedTuple):
         centre, projection = _gaussian(means)
         fewest = min(_ENOUGH_FRAMES, float(np.quantile([len(row) for row in rows], _SHORT_SHARE)))
         return cls(centre @ projection, whitening @ projection, expected, float(limit), fewest)
+
+    def check(self, width: int) -> None:
+        """Raise ValueError unless the arrays fit frames of this width."""
+        check_array(self.centre, "centre", width)
+        check_array(self.projection, "projection", width, width)
+        check_array(self.expected, "expected", 2)
+        check_array(np.array([self.limit, self.fewest_frames]), "limit", 2)
+        check_value((self.expected > 0).all(), "expected")
 
     def novelty(self, rows: Sequence[Floats]) -> Floats:
         """One number for each row of frames."""

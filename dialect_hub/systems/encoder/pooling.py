@@ -9,6 +9,8 @@ from scipy import linalg
 from scipy.special import softmax
 from sklearn.cluster import KMeans
 
+from dialect_hub.systems.checks import check_array, check_value
+
 Floats = NDArray[np.float32]
 
 _CLUSTERING_DIMENSIONS = 32
@@ -67,6 +69,15 @@ class Pooling(NamedTuple):
         whitening = whitening_of(within + nuisance + np.diag(shrinkage * _variances(frames)))
         whitening /= np.sqrt(np.sum(within @ whitening * whitening) + 1e-6)
         return cls(codebooks, whitening, means @ whitening)
+
+    def check(self) -> int:
+        """The width of a frame, if the arrays fit one another. Otherwise, raise ValueError."""
+        clusters, width = check_array(self.means, "means_", None, None)
+        check_array(self.whitening, "whitening_", width, width)
+        check_array(self.codebooks.directions, "directions_", width, clusters)
+        check_array(self.codebooks.offsets, "offsets_", None, None)
+        check_value(self.codebooks.offsets.size == clusters and self.means.size, "offsets_")
+        return width
 
     def weigh(self, frames: Floats) -> tuple[Floats, Floats]:
         """The whitened frames, and how much each one counts in each cluster's pooled residual.

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,19 @@ from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.encoder_frames import unpack
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems.base import Scores, Statistics, System, check_setting, sum_rows
+from dialect_hub.systems.checks import check_array, check_value
 from dialect_hub.systems.encoder.familiarity import Familiarity
 from dialect_hub.systems.encoder.pooling import Codebooks, Floats, Pooling
 from dialect_hub.systems.encoder.ridge import fit_ridge
 from dialect_hub.systems.evidence import Evidence
+from dialect_hub.systems.ranges import Range, Space
 
 FRAMES, AUGMENTED_FRAMES = "encoder_frames", "augmented_frames"
 SAMPLE_ROWS = 2000
 _SAMPLE_FRAMES, _ROWS_SCORED_AT_ONCE = 20_000, 256
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class EncoderSystem(System):
     """Ridge regression on an encoder's frames, pooled by kind of sound.
 
@@ -54,27 +58,25 @@ class EncoderSystem(System):
 
     name = "encoder"
 
-    def __init__(
-        self,
-        *,
-        alpha: float = 0.1,
-        codebooks: int = 3,
-        clusters: int = 16,
-        shrinkage: float = 0.4,
-        nuisance: float = 3.0,
-        block: int = 2000,
-        seed: int = 0,
-    ) -> None:
-        self.alpha = alpha
-        self.codebooks = codebooks
-        self.clusters = clusters
-        self.shrinkage = shrinkage
-        self.nuisance = nuisance
-        self.block = block
-        self.seed = seed
+    alpha: float = 0.1
+    codebooks: int = 3
+    clusters: int = 16
+    shrinkage: float = 0.4
+    nuisance: float = 3.0
+    block: int = 2000
+    seed: int = 0
 
     def reads(self, rows: pd.DataFrame) -> list[str]:
         return [FRAMES]
+
+    def search_space(self) -> Space:
+        return {"alpha": Range(0.01, 3.0), "clusters": Range(8, 48), "shrinkage": Range(0.05, 3.0)}
+
+    def check_arrays(self) -> None:
+        width = self._pooling().check()
+        self._familiarity().check(width)
+        check_array(self.weights_, "weights_", self.means_.size, len(self.classes_))
+        check_value(self.columns_ == [FRAMES], "columns_")
 
     def novelty(self, statistics: Statistics) -> Scores:
         """How far each row of statistics is from the training speech. New speakers get about 1."""
