@@ -4,23 +4,9 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from dialect_hub.corpora.schema import in_split_order, recode, strings
+from dialect_hub.corpora.schema import in_split_order
+from dialect_hub.evaluation.metadata import demographic_groups
 from dialect_hub.reporting.page import Block, distinct_headings
-
-_SEXES = {"m": "male", "f": "female", "male_masculine": "male", "female_feminine": "female"}
-_DECADES = "teens twenties thirties forties fifties sixties seventies eighties nineties".split()
-_MAX_GROUPS = 15
-
-
-def demographic_groups(rows: pd.DataFrame) -> dict[str, "pd.Series[str]"]:
-    """Each row's sex and age, where the data has them. Ages in years become decades."""
-    groups = {}
-    for name, convert in (("sex", _sex), ("age", _age)):
-        if name in rows and rows[name].notna().any():
-            values = recode(strings(rows[name]), convert)
-            common = values.isin(values.value_counts().index[:_MAX_GROUPS]) | values.isna()
-            groups[name] = values.where(common, "other").fillna("not given")
-    return groups
 
 
 def demographic_blocks(rows: pd.DataFrame) -> Iterator[Block]:
@@ -44,15 +30,3 @@ def _counts(rows: pd.DataFrame, chosen: "pd.Series[bool]") -> "pd.Series[str]":
     dialects = sorted(rows["dialect"].unique())
     cells = [count(part[part["dialect"] == dialect]) for dialect in dialects]
     return pd.Series([*cells, count(part)], [*dialects, "(all dialects)"])
-
-
-def _sex(text: str) -> str | None:
-    return _SEXES.get(key := text.strip().lower(), key) or None
-
-
-def _age(text: str) -> str | None:
-    key = text.strip().lower().replace("fourties", "forties")  # as Common Voice spells it
-    if key in _DECADES:
-        key = str(10 * _DECADES.index(key) + 10)
-    years = key.partition(".")[0]
-    return f"{int(years) // 10 * 10}s" if years.isdecimal() and len(years) < 4 else key or None

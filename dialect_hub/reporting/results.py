@@ -8,8 +8,8 @@ import pandas as pd
 
 from dialect_hub.evaluation.detection import calibration_error
 from dialect_hub.evaluation.intervals import macro_f1, speaker_intervals
+from dialect_hub.evaluation.metadata import demographic_groups
 from dialect_hub.evaluation.trials import Trials, level_name
-from dialect_hub.reporting.demographics import demographic_groups
 from dialect_hub.reporting.page import Block, distinct_headings
 from dialect_hub.reporting.plotting import (
     COLOURS,

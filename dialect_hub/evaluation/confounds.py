@@ -1,0 +1,67 @@
+"""How metadata lines up with the dialects. A model can learn a transcriber for a dialect."""
+
+import logging
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.corpora.speakers import Numbers, group_numbers, speaker_numbers
+from dialect_hub.errors import quoted
+from dialect_hub.evaluation.metadata import metadata_columns
+
+log = logging.getLogger(__name__)
+
+_REVEALING_F1 = 0.85
+_SHUFFLES = 20
+
+
+def warn_of_confounds(rows: pd.DataFrame) -> None:
+    """Warn of each metadata column that nearly determines a dialect of these labelled rows."""
+    for name, values in metadata_columns(rows).items():
+        if revealed := alignment(rows, values)["reveals"]:
+            log.warning(
+                "%s `dialect-hub cross-validate` measures how much that matters.",
+                describe_revealed(name, revealed),
+            )
+
+
+def describe_revealed(column: str, dialects: list[str]) -> str:
+    """A sentence on a column that gives these dialects away."""
+    return (
+        f"The column {column!r} nearly determines the label {quoted(dialects)}, "
+        f"so a model may learn the {column} in place of the dialect."
+    )
+
+
+def alignment(rows: pd.DataFrame, values: "pd.Series[str]") -> dict[str, Any]:
+    """How well the dialect can be guessed from one column alone, counting each speaker once.
+
+    The guess is the commonest dialect of the speaker's value. ``accuracy`` is the share of right
+    guesses, and ``chance`` is that share with the values shuffled. ``reveals`` lists the dialects
+    that the guess finds with an F1 of 0.85 or more. ``counts`` has the speakers of each value and
+    dialect; someone with two values counts under both.
+    """
+    value, names = pd.factorize(values, sort=True)
+    dialect, dialects = pd.factorize(rows["dialect"], sort=True)
+    _, firsts = np.unique(group_numbers(speaker_numbers(rows), value, dialect), return_index=True)
+    value, dialect, random = value[firsts], dialect[firsts], np.random.default_rng(0)
+
+    def count(value: Numbers) -> Numbers:
+        cells = np.bincount(value * len(dialects) + dialect, minlength=len(names) * len(dialects))
+        return cells.reshape(len(names), len(dialects))
+
+    counts = count(value)
+    shuffled = [count(random.permutation(value)).max(axis=1).sum() for _ in range(_SHUFFLES)]
+    shared = counts[counts.sum(axis=1) > 1]  # one speaker's own value says nothing about others
+    guess = shared.argmax(axis=1)
+    hits = np.bincount(guess, shared.max(axis=1), len(dialects))
+    f1 = 2 * hits / (np.bincount(guess, shared.sum(axis=1), len(dialects)) + counts.sum(axis=0))
+    # Always guessing the largest dialect has a high F1 too, if that has nearly all the speakers.
+    informative = len(set(guess)) > 1
+    return {
+        "accuracy": float(counts.max(axis=1).sum() / len(firsts)),
+        "chance": float(np.mean(shuffled) / len(firsts)),
+        "reveals": [str(name) for name in dialects[(f1 >= _REVEALING_F1) & informative]],
+        "counts": pd.DataFrame(counts, names, dialects).to_dict("index"),
+    }

@@ -1,0 +1,61 @@
+"""The columns that describe speakers and recordings: sex, age, transcriber, microphone, source."""
+
+import re
+
+import pandas as pd
+
+from dialect_hub.corpora.columns import ALIASES, PROVENANCE, column_key
+from dialect_hub.corpora.schema import recode, strings
+from dialect_hub.corpora.speakers import SPEAKER_COLUMNS, speaker_numbers
+
+Metadata = dict[str, "pd.Series[str]"]
+"""Each row's value as text, by column."""
+
+NOT_GIVEN = "not given"
+_SEXES = {"m": "male", "f": "female", "male_masculine": "male", "female_feminine": "female"}
+_DECADES = "teens twenties thirties forties fifties sixties seventies eighties nineties".split()
+_MAX_GROUPS, _MAX_VALUES = 15, 100
+_OURS = {*ALIASES, *PROVENANCE, *SPEAKER_COLUMNS, "fold", "source_credit", "source_license"}
+# Where someone is from should go with their dialect, and other labels of it do by definition.
+_ORIGIN = re.compile(
+    r"dialect|dialekt|accent|region|area|canton|kanton|district|county|country|province|place|town"
+    r"|city|village|(^|_)(state|ort|lat|lon|lng|latitude|longitude|label|votes)($|_)"
+)
+
+
+def metadata_columns(rows: pd.DataFrame) -> Metadata:
+    """Every column whose few values sort speakers into groups, except those about their origin."""
+    most = min(_MAX_VALUES, (speaker_numbers(rows).max(initial=0) + 1) // 2)
+    found = demographic_groups(rows)
+    for name in map(str, rows.columns):
+        if name in _OURS or _ORIGIN.search(column_key(name)):
+            continue
+        cells = rows[name].dropna()
+        is_plain = len(cells) and pd.api.types.is_scalar(cells.iloc[0])
+        if is_plain and not isinstance(cells.iloc[0], bytes):
+            if cells[: 100 * _MAX_VALUES].astype("str").nunique() <= most:
+                found[name] = strings(rows[name]).fillna(NOT_GIVEN)
+    return {name: values for name, values in found.items() if 2 <= values.nunique() <= most}
+
+
+def demographic_groups(rows: pd.DataFrame) -> Metadata:
+    """Each row's sex and age, where the data has them. Ages in years become decades."""
+    groups = {}
+    for name, convert in (("sex", _sex), ("age", _age)):
+        if name in rows and rows[name].notna().any():
+            values = recode(strings(rows[name]), convert)
+            common = values.isin(values.value_counts().index[:_MAX_GROUPS]) | values.isna()
+            groups[name] = values.where(common, "other").fillna(NOT_GIVEN)
+    return groups
+
+
+def _sex(text: str) -> str | None:
+    return _SEXES.get(key := text.strip().lower(), key) or None
+
+
+def _age(text: str) -> str | None:
+    key = text.strip().lower().replace("fourties", "forties")  # as Common Voice spells it
+    if key in _DECADES:
+        key = str(10 * _DECADES.index(key) + 10)
+    years = key.partition(".")[0]
+    return f"{int(years) // 10 * 10}s" if years.isdecimal() and len(years) < 4 else key or None
