@@ -23,6 +23,8 @@ ALIASES: dict[str, tuple[str, ...]] = {
     "postal_code": ("zipcode", "zip_code", "zip", "postcode", "plz"),
     "canton": ("kanton",),
     "place": (),
+    "latitude": (),
+    "longitude": (),
     "sex": ("gender",),
     "age": (),
 }

@@ -48,11 +48,14 @@ class DropLog(Counter[str]):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """How to read a source: our column names to the user's, and where moved audio lies."""
+    """How to read a source. The fields are the arguments of ``Corpus.read``."""
 
     columns: Mapping[str, str] = field(default_factory=dict)
     audio_roots: Sequence[Path] = ()
     drop_log: DropLog = field(default_factory=DropLog)
+    tiers: Sequence[str] = ()
+    sheet: Path | None = None
+    keep_overlap: bool = False
 
 
 def split_name(name: str) -> str | None:

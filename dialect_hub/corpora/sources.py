@@ -14,7 +14,8 @@ from dialect_hub.audio import is_audio
 from dialect_hub.corpora.accents import ACCENT_COLUMNS, with_stated_accents
 from dialect_hub.corpora.archives import is_archive, unpack
 from dialect_hub.corpora.columns import column_key
-from dialect_hub.corpora.layouts import LAYOUTS, table_folder
+from dialect_hub.corpora.coordinates import with_degrees
+from dialect_hub.corpora.layouts import LAYOUTS, archimob, table_folder
 from dialect_hub.corpora.layouts.files import entries, table_rows
 from dialect_hub.corpora.paths import relocate
 from dialect_hub.corpora.schema import ReadOptions, split_name, standardize, validate
@@ -59,7 +60,7 @@ def read_rows(data: Data, options: ReadOptions) -> pd.DataFrame:
     stated = any(column_key(name) in ACCENT_COLUMNS for name in rows.columns)
     if stated and "dialect" not in rows and "audio_key" not in rows:
         rows = with_stated_accents(rows, options)
-    rows = validate(rows, source)
+    rows = validate(with_degrees(rows), source)
     if options.audio_roots and "audio" in rows:
         rows["audio"] = relocate(rows["audio"], options.audio_roots)
     return rows
@@ -88,6 +89,8 @@ def nested_folders(folder: Path) -> list[Path]:
 
 def _from_archive(path: Path, options: ReadOptions) -> pd.DataFrame:
     """An archive of one folder is read like that folder."""
+    if archimob.matches(path):  # its areas lie beside the archive
+        return _credited(archimob.read(path, options), archimob, path.parent / path.stem)
     inside = entries(folder := unpack(path))
     wraps = len(inside) == 1 and inside[0].is_dir() and not split_name(inside[0].name)
     return _from_folder(inside[0] if wraps else folder, options)

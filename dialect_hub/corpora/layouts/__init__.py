@@ -7,6 +7,7 @@ corpus has ``CREDIT`` and maybe ``LICENSE``, which its rows carry into every car
 """
 
 from dialect_hub.corpora.layouts import (
+    archimob,
     callfriend,
     common_voice,
     dataset_folder,
@@ -20,6 +21,7 @@ from dialect_hub.corpora.layouts import (
 
 LAYOUTS = (
     dataset_folder,
+    archimob,
     sds200,
     stt4sg,
     swissdial,

@@ -1,22 +1,18 @@
 """GeoNames' table of postal codes: its own download, or a copy with a header."""
 
-import logging
 from pathlib import Path
 
 import pandas as pd
 
 from dialect_hub.corpora.archives import unpack
-from dialect_hub.corpora.columns import find_column, known_keys, standard_names
+from dialect_hub.corpora.columns import known_keys, standard_names
+from dialect_hub.corpora.coordinates import COORDINATES, with_degrees
 from dialect_hub.corpora.regions.codes import clean_codes
 from dialect_hub.corpora.schema import numbers, require
 from dialect_hub.corpora.tables import DELIMITED_SUFFIXES, read_table
 from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.storage.files import read_lines
 
-log = logging.getLogger(__name__)
-
-_COORDINATES = {"latitude": ("latitude", "lat"), "longitude": ("longitude", "lon", "lng", "long")}
-_MAX_DEGREES = {"latitude": 90, "longitude": 180}
 _HEADERLESS = {0: "country_code", 1: "postal_code", 4: "canton", 9: "latitude", 10: "longitude"}
 
 
@@ -29,7 +25,7 @@ def read_places(path: Path) -> pd.DataFrame:
         table = pd.DataFrame([line.split("\t") for line in lines if line.strip()], dtype="str")
         table = table[list(_HEADERLESS)].rename(columns=_HEADERLESS)
     else:
-        table = read_table(path, known_keys({}) | {"latitude", "longitude"})
+        table = read_table(path, known_keys({}))
         names = standard_names(list(table.columns), {}, str(path))
         table = table.set_axis([name.lower() for name in names], axis=1)
         table = table.assign(canton=table.get("canton", table.get("state_code")))
@@ -43,7 +39,7 @@ def read_places(path: Path) -> pd.DataFrame:
             f"{path} covers {quoted(countries.unique())}, whose codes may collide. "
             "Give one country."
         )
-    for name in _COORDINATES:
+    for name in COORDINATES:
         table[name] = numbers(table[name])
     codes = table.groupby(clean_codes(table["postal_code"]))
     canton = codes["canton"].first().where(codes["canton"].nunique() == 1)
@@ -52,27 +48,15 @@ def read_places(path: Path) -> pd.DataFrame:
 
 def with_coordinates(rows: pd.DataFrame, geonames: str | Path | None) -> pd.DataFrame:
     """The rows with their own ``latitude`` and ``longitude``, or else their postal codes'."""
-    names = [str(name) for name in rows.columns]
-    found = {}
-    for name, spellings in _COORDINATES.items():
-        if given := next(filter(None, (find_column(names, one) for one in spellings)), None):
-            found[name] = numbers(rows[given])
-            if (wrong := rows[given].notna() & ~(found[name].abs() <= _MAX_DEGREES[name])).any():
-                log.warning(
-                    "%d rows have no %s in degrees, such as %s.",
-                    wrong.sum(),
-                    name,
-                    quoted(rows[given][wrong], 1),
-                )
-            found[name] = found[name].mask(wrong)
+    rows = with_degrees(rows)
     if geonames:
         require(rows, "postal_code", "--geonames")
         places = read_places(Path(geonames)).reindex(clean_codes(rows["postal_code"]))
-        for name in _COORDINATES:
+        for name in COORDINATES:
             by_code = pd.Series(places[name].to_numpy(), rows.index)
-            found[name] = found.get(name, by_code).fillna(by_code)
-    rows = rows.drop(columns=list(_COORDINATES), errors="ignore")
-    return rows.assign(**found) if len(found) == 2 else rows
+            rows = rows.assign(**{name: numbers(rows.get(name, by_code)).fillna(by_code)})
+    complete = all(name in rows for name in COORDINATES)
+    return rows if complete else rows.drop(columns=list(COORDINATES), errors="ignore")
 
 
 def _table_in(archive: Path) -> Path:

@@ -1,0 +1,1 @@
+"""Annotation files: Praat TextGrids, ELAN, EXMARaLDA and spoken-language TEI."""
