@@ -13,13 +13,14 @@ import pandas as pd
 from dialect_hub.corpora.schema import label_key
 from dialect_hub.corpora.speakers import has_pseudonyms
 from dialect_hub.errors import AudioError, DialectHubError, quoted
-from dialect_hub.evaluation.overlap import TrainingSet
+from dialect_hub.evaluation.overlap import TrainingSet, TrainingText
 from dialect_hub.evaluation.summary import card_facts
+from dialect_hub.features.frames import FRAMES
 from dialect_hub.features.frontend import Frontend
 from dialect_hub.features.phones import phones_column
 from dialect_hub.hub.lookup import find_model
 from dialect_hub.inference.answers import Identification, Verification, decide
-from dialect_hub.recognizers.recognizer import Provenance
+from dialect_hub.recognizers.network import Provenance
 from dialect_hub.storage.model_cards import DIALECT_MODEL, render_card
 from dialect_hub.storage.model_folders import THIS_FOLDER, Config
 from dialect_hub.systems import System
@@ -48,6 +49,8 @@ class DialectIdentifier:
         What the card says of the training rows and of the last evaluation.
     networks
         Where the network for a column is, if it has moved or the model names none.
+    training_text
+        Hashes of what the training rows say, for ``shared_text``.
     """
 
     system: System
@@ -58,6 +61,7 @@ class DialectIdentifier:
     evaluation: dict[str, Any] | None = None
     networks: Mapping[str, str | Path | None] = field(default_factory=dict)
     device: str = "auto"
+    training_text: TrainingText = field(default_factory=TrainingText)
 
     @classmethod
     def from_pretrained(
@@ -66,20 +70,22 @@ class DialectIdentifier:
         *,
         revision: str | None = None,
         recognizer: str | Path | None = None,
+        encoder: str | Path | None = None,
         device: str = "auto",
     ) -> Self:
-        """Load a model from a folder or a Hub id. Its recognizer loads on first use.
+        """Load a model from a folder or a Hub id. Its networks load on first use.
 
-        ``recognizer`` says where that recognizer is, if it has moved or the model names none.
+        ``recognizer`` and ``encoder`` say where those are, if they have moved or it names none.
         """
         stored = DIALECT_MODEL.load(find_model(name, revision), name, cls._restore)
-        return dataclasses.replace(stored, networks={"phones": recognizer}, device=device)
+        networks = {"phones": recognizer, FRAMES: encoder}
+        return dataclasses.replace(stored, networks=networks, device=device)
 
     @classmethod
     def _restore(cls, config: Config, values: Any) -> Self:
         if (fingerprints := values.pop("fingerprints", None)) is not None:
             check_array(fingerprints, "fingerprints", None, kinds="u")
-        provenances = {}
+        training_text, provenances = TrainingText.restore(values.pop("text", {})), {}
         for position, fields in enumerate(config["recognizers"]):
             column = fields.pop("column", phones_column(position))  # format 1 names no column
             are_texts = all(isinstance(value or "", str) for value in fields.values())
@@ -92,6 +98,7 @@ class DialectIdentifier:
             config["rows_by_dialect"],
             config.get("training", {}),
             config.get("evaluation"),
+            training_text=training_text,
         )
         # A damaged salt or card fails here, and not in a later command.
         bytes.fromhex(model.training_set.salt)
@@ -101,7 +108,10 @@ class DialectIdentifier:
     def save_pretrained(self, folder: str | Path, evaluation: dict[str, Any] | None = None) -> None:
         """Write the model, its config and its card, with the result of ``evaluate`` if given."""
         config = self._config() | ({"evaluation": card_facts(evaluation)} if evaluation else {})
-        values = pack(self.system) | {"fingerprints": self.training_set.fingerprints}
+        values = pack(self.system) | {
+            "fingerprints": self.training_set.fingerprints,
+            "text": dataclasses.asdict(self.training_text),
+        }
         DIALECT_MODEL.save(Path(folder), values, config)
 
     def _config(self) -> Config:
@@ -155,13 +165,22 @@ class DialectIdentifier:
         seen = self.training_set
         return named and alike and seen.complete and seen.fingerprints is not None
 
+    def shared_text(self, rows: pd.DataFrame) -> str:
+        """Whether these rows say what the training rows said: same, different or unknown.
+
+        The rows need a ``sentence`` column, or the columns that the model reads. A pushed model
+        keeps nothing of its training text, and so answers ``unknown``.
+        """
+        return self.training_text.compare(rows)
+
     def identify(
         self, audio: Audio, *, unsure_below: float = 0.0, explain: bool = False
     ) -> Identification:
         """Identify a file, or a file's bytes. Raises ``AudioError`` if it cannot be read.
 
         If the best probability is under ``unsure_below``, there is no dialect and the reason is
-        ``unsure``. With ``explain``, the answer says which stretches support it.
+        ``unsure``. For speech unlike the training data it is ``unfamiliar``. With ``explain``, the
+        answer says which stretches support it.
         """
         return decide(self.system, self.analyse(audio), unsure_below, explain)
 

@@ -6,12 +6,16 @@ import json
 import socket
 import subprocess
 import sys
+import tempfile
+from importlib import resources
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from dialect_hub.recognizers.int8.babble import babble
+from dialect_hub.audio import decode
+from dialect_hub.audio.speech import Speech
+from dialect_hub.demo.espeak import speak
 
 RATE = 16_000
 _LAYER_NORM = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
@@ -92,7 +96,7 @@ def tiny_checkpoint(folder, kind, seed=0):
                 weights += 0.05 * torch.randn_like(weights)
             elif "encoder.layers" in name:
                 weights *= 4
-        example = torch.tensor(babble(2, 99))[None]
+        example = torch.tensor(speech(2, 99))[None]
         model.lm_head.weight *= 2 / model.eval()(example).logits[0].std(0)[:, None]
         model.lm_head.bias -= model(example).logits[0].mean(0)
         model.lm_head.bias[_blank(tokenizer)] += 2
@@ -100,6 +104,30 @@ def tiny_checkpoint(folder, kind, seed=0):
     if kind == "wav2vec2phoneme":
         torch.save(model.state_dict(), folder / "pytorch_model.bin")
         (folder / "model.safetensors").unlink()
+    return folder
+
+
+def tiny_whisper(folder, seed=0):
+    """Save a Whisper encoder with random weights. This needs no torch, so every run can do it."""
+    from safetensors.numpy import save_file
+
+    width, layers, random = 32, 3, np.random.default_rng(seed)
+    shapes = {"conv1": (width, 80, 3), "conv2": (width, width, 3), "layer_norm": (width,)}
+    for layer in range(layers):
+        linear = ["fc1", "fc2", *(f"self_attn.{name}_proj" for name in ("q", "k", "v", "out"))]
+        shapes |= {f"layers.{layer}.{name}": (width, width) for name in linear}
+        shapes |= {f"layers.{layer}.{name}_layer_norm": (width,) for name in ("self_attn", "final")}
+    weights = {"embed_positions.weight": random.normal(0, 0.01, (1500, width))}
+    for name, shape in shapes.items():
+        weights[f"{name}.weight"] = random.normal("norm" in name, 0.1, shape)
+        if "k_proj" not in name:
+            weights[f"{name}.bias"] = random.normal(0, 0.02, width)
+    sizes = {"d_model": width, "encoder_ffn_dim": width, "encoder_attention_heads": 2}
+    config = {"model_type": "whisper", "encoder_layers": layers, "max_source_positions": 1500}
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(config | sizes))
+    named = {f"model.encoder.{name}": array.astype("f") for name, array in weights.items()}
+    save_file(named, folder / "model.safetensors", {"format": "pt"})
     return folder
 
 
@@ -128,8 +156,36 @@ def plain_phones(folder, samples):
     return " ".join(token.strip() or "|" for token in tokenizer.convert_ids_to_tokens(ids))
 
 
-def speech(seconds, seed=0):
-    return babble(seconds, seed) / 8
+@functools.cache
+def _monologue():
+    """A minute of eSpeak NG's voice without its pauses."""
+    sentences = (resources.files("dialect_hub.demo") / "sentences.txt").read_text("utf-8")
+    with tempfile.TemporaryDirectory() as folder:
+        speak(" ".join(sentences.split()[:220]), "en-us", 175, 50, path := Path(folder, "a.wav"))
+        blocks = np.concatenate(list(decode(str(path))))[: 60 * RATE].reshape(-1, 160)
+    return blocks[blocks.std(axis=1) > 0.003].ravel()
+
+
+def speech(seconds, seed=0, taps=(1,)):
+    """Synthetic speech through a filter. The seed picks words in which the detector finds no pause.
+
+    Under half a second, or over five, no such words may be found.
+    """
+    random, words = np.random.default_rng(seed), _monologue()
+    for _ in range(10 if seconds <= 5 else 1):
+        steps = random.uniform(0.9, 1.1) * np.arange(int(seconds * RATE))
+        positions = (random.integers(len(words)) + steps) % len(words)
+        samples = np.interp(positions, np.arange(len(words)), words)
+        samples += random.normal(0, 0.001, len(samples))
+        samples = np.convolve(samples, taps, "same").astype(np.float32)
+        if seconds > 5 or len(spoken(samples)) == len(samples):
+            break
+    return samples
+
+
+def spoken(samples):
+    """What the networks get of a piece."""
+    return Speech.within(samples).samples
 
 
 def write_audio(path, samples, rate=RATE, codec=None, layout="mono", coded_rate=None):
@@ -147,11 +203,8 @@ def write_audio(path, samples, rate=RATE, codec=None, layout="mono", coded_rate=
 
 
 def dialect_sound(dialect, seconds, seed):
-    """Babble that is dull for the dialect Low, and has its spectrum upside down for High."""
-    samples = speech(seconds, seed)
-    if dialect == "Low":
-        return np.convolve(samples, np.hanning(24) / 8, "same").astype(np.float32)
-    return samples * np.resize(np.float32([1, -1]), len(samples))
+    """Speech that is dull for the dialect Low, and shrill for High."""
+    return speech(seconds, seed, np.hanning(16) / 8 if dialect == "Low" else [1, -0.95])
 
 
 def audio_corpus(folder, speakers=6, clips=3, seconds=1.5):

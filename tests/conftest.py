@@ -4,6 +4,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from pathlib import Path
 
 import pytest
 from stand_in_hub import StandInHub
@@ -14,6 +15,7 @@ atexit.register(shutil.rmtree, _scratch, ignore_errors=True)
 os.environ.update(_hub.environment(f"{_scratch}/hf"))
 os.environ.update(
     DIALECT_HUB_CACHE=f"{_scratch}/cache",
+    DIALECT_HUB_ENCODER=f"{_scratch}/encoder",
     DISABLE_SAFETENSORS_CONVERSION="1",
     GRADIO_ANALYTICS_ENABLED="False",
     HF_EVALUATE_OFFLINE="1",
@@ -22,9 +24,10 @@ os.environ.update(
     XDG_CONFIG_HOME=f"{_scratch}/config",
 )
 
-from builders import audio_corpus, tiny_checkpoint  # noqa: E402
+from builders import audio_corpus, tiny_checkpoint, tiny_whisper  # noqa: E402
 from hypothesis import settings  # noqa: E402
 
+tiny_whisper(Path(os.environ["DIALECT_HUB_ENCODER"]))
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
 

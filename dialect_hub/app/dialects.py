@@ -1,8 +1,6 @@
 """The page of a dialect model."""
 
 import contextlib
-import io
-import wave
 from typing import Any
 
 import gradio as gr
@@ -15,7 +13,6 @@ from dialect_hub.audio import SAMPLE_RATE, decode, stated_seconds
 from dialect_hub.errors import AudioError, DialectHubError
 from dialect_hub.identifier import DialectIdentifier
 from dialect_hub.inference.answers import Identification
-from dialect_hub.recognizers.int8.babble import babble
 
 MAX_CLIP_S = 120
 MAX_SPEAKER_S = 600
@@ -28,10 +25,10 @@ Clips = list[pd.DataFrame]
 
 
 def dialect_page(identifier: DialectIdentifier) -> tuple[gr.Blocks, Uploads]:
-    """Build the page. The recognizer is loaded now, so that no visitor waits for it."""
+    """Build the page. The networks are loaded now, so that no visitor waits for them."""
     takes_audio, takes_text = identifier.takes_audio, identifier.takes_text
     if takes_audio or not takes_text:  # a model that takes neither then says what is missing
-        _warm_up(identifier)
+        identifier.frontend.warm_up()
     blocks, uploads = page.frame("Dialect identifier")
     limits = {
         "megabytes": MAX_UPLOAD_MB,
@@ -153,11 +150,3 @@ def _check_duration(content: bytes, earlier_s: float) -> None:
         raise DialectHubError(
             f"A speaker's clips may last {MAX_SPEAKER_S} seconds in all. Press New speaker."
         )
-
-
-def _warm_up(identifier: DialectIdentifier) -> None:
-    for seconds in (1, 12):  # one piece and several take different paths
-        with wave.open(buffer := io.BytesIO(), "wb") as file:
-            file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
-            file.writeframes((babble(seconds, 0) * 2000).astype("<i2").tobytes())
-        identifier.analyse(buffer.getvalue())

@@ -12,7 +12,9 @@ from dialect_hub.hub.models import model_files
 from dialect_hub.hub.space import MARK, REPLACED, space_files, space_output, write_space
 from dialect_hub.hub.uploads import Repository, Upload, is_private
 from dialect_hub.recognizers.checkpoint import SHORT_NAMES
-from dialect_hub.storage import HUB_ID, is_local
+from dialect_hub.recognizers.whisper.layout import WHISPER_SMALL
+from dialect_hub.storage import HUB_ID
+from dialect_hub.storage.model_cards import local_networks
 from dialect_hub.storage.model_folders import read_config
 from dialect_hub.stress import StressMarker
 from dialect_hub.workflows.push import load_any_model, save_public_copy
@@ -30,6 +32,7 @@ def serve(
     port: int | None = None,
     revision: str | None = None,
     recognizer: str | Path | None = None,
+    encoder: str | Path | None = None,
     device: str = "auto",
     block: bool = True,
 ) -> "App":
@@ -46,7 +49,7 @@ def serve(
 
     The other parameters are those of ``DialectIdentifier.from_pretrained``.
     """
-    model = load_any_model(model, revision, recognizer=recognizer, device=device)
+    model = load_any_model(model, revision, recognizer=recognizer, encoder=encoder, device=device)
     from dialect_hub.app import dialects, page, stress  # Gradio takes seconds to import
 
     if isinstance(model, StressMarker):
@@ -70,6 +73,7 @@ def space(
     dry_run: bool = False,
     revision: str | None = None,
     recognizer: str | Sequence[str] = (),
+    encoder: str | None = None,
     include: Sequence[str] = (),
 ) -> Upload | None:
     """Write the demo as a Space into the folder ``out``, push it to the id ``push``, or both.
@@ -89,18 +93,20 @@ def space(
             "The model names no recognizer. Train it on what `dialect-hub transcribe` wrote."
         )
     with tempfile.TemporaryDirectory(prefix="dialect-hub-") as scratch:
-        kind, _ = save_public_copy(loaded, folder := Path(scratch), recognizer, include)
-        recognizers = [one["recognizer"] for one in read_config(folder).get("recognizers", [])]
-        if any(map(is_local, recognizers)):
+        kind, _ = save_public_copy(loaded, folder := Path(scratch), recognizer, encoder, include)
+        config = read_config(folder)
+        recognizers = [one["recognizer"] for one in config.get("recognizers", [])]
+        if local := local_networks(config):
             raise DialectHubError(
-                "The model's recognizer is a folder, which a Space does not have. "
-                "Put it on the Hub, and give its id with --recognizer."
+                f"The model's {local[0]} is a folder, which a Space does not have. "
+                f"Put it on the Hub, and give its id with --{local[0]}."
             )
         repository = push and Repository(push, "space", MARK, public=public, dry_run=dry_run)
         if repository:
             _refuse_exposing_private(repository, model, recognizers)
         title = "Word stress" if isinstance(loaded, StressMarker) else "Dialect identifier"
-        files = space_files(model_files(kind, folder, "./model"), title, recognizers)
+        copy = model_files(kind, folder, "./model")
+        files = space_files(copy, title, recognizers, config.get("takes_audio", False))
         if out is not None and not dry_run:
             write_space(files, Path(out))
             log.info("Wrote the Space to %s.", out)
@@ -109,7 +115,7 @@ def space(
 
 def _refuse_exposing_private(repository: Repository, model: Any, recognizers: list[str]) -> None:
     """A public Space would hand out a private model, and need a token for a private recognizer."""
-    names = [name for name in recognizers if name not in SHORT_NAMES.values()]
+    names = [name for name in recognizers if name not in (*SHORT_NAMES.values(), WHISPER_SMALL)]
     if not repository.private and isinstance(model, str | Path) and not Path(model).is_dir():
         names.append(str(model))
     private = [name for name in names if re.fullmatch(HUB_ID, name) and is_private(name)]

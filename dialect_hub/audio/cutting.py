@@ -17,7 +17,6 @@ _KEPT_WHOLE = 10 * SAMPLE_RATE  # a sentence of a read corpus stays one row
 _SHORTEST, _AIM, _LONGEST = 3 * SAMPLE_RATE, 5 * SAMPLE_RATE, 7 * SAMPLE_RATE
 _PAUSE_HOPS = 20  # longer than the closure of a stop consonant
 _DB_PER_SECOND_OFF_AIM = 1.0
-_INAUDIBLE_DB, _ROOM_TONE_DB, _STEADY_DB = -70.0, -45.0, 6.0
 
 
 class Span(NamedTuple):
@@ -43,17 +42,6 @@ class Piece(NamedTuple):
     last: bool
     start: int
     samples: Samples
-
-    @property
-    def silent(self) -> bool:
-        """Whether this is nothing but silence or steady room tone.
-
-        Recognizers scale every input to the same loudness, and can then hear phones in hiss.
-        """
-        if len(self.samples) < 5 * _HOP:
-            return True
-        floor, peak = np.percentile(_level_db(self.samples, 5), [5, 100])
-        return bool(peak < _INAUDIBLE_DB or (peak < _ROOM_TONE_DB and peak - floor < _STEADY_DB))
 
 
 def cut(blocks: Iterator[Samples], spans: Sequence[Span] = (Span(),)) -> Iterator[Piece]:

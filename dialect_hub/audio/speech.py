@@ -3,7 +3,7 @@
 import functools
 from importlib import metadata
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -11,13 +11,33 @@ from numpy.typing import NDArray
 
 from dialect_hub.audio.decoding import Samples
 from dialect_hub.audio.level import at_level
-from dialect_hub.onnx_sessions import open_session
+from dialect_hub.audio.onnx_sessions import open_session
 
 _MODEL = "silero_vad/data/silero_vad_16k_sequence.onnx"
 _HOP, _CONTEXT, _STATE = 512, 64, (1, 1, 128)
 # Silero's own defaults: speech is seen at 0.5, lasts down to 0.35, and is at least 250 ms long.
 _ONSET, _OFFSET, _SHORTEST_HOPS = 0.5, 0.35, 8
 _MARGIN_HOPS = 3  # weak consonants lie at the edges of a stretch
+
+REQUIREMENTS = ("onnxruntime", "silero-vad")
+"""The packages that the detector needs."""
+
+
+class Speech(NamedTuple):
+    """A piece of sound, and the stretches of it that are speech."""
+
+    sound: Samples
+    stretches: NDArray[np.intp]
+
+    @classmethod
+    def within(cls, sound: Samples) -> Self:
+        """Run the detector on a piece."""
+        return cls(sound, find_speech(sound))
+
+    @property
+    def samples(self) -> Samples:
+        """The speech without its pauses."""
+        return without_pauses(self.sound, self.stretches)
 
 
 def find_speech(samples: Samples) -> NDArray[np.intp]:

@@ -123,5 +123,7 @@ def _describe(answer: Identification) -> str:
         f"{dialect} {probability:.0%}" for dialect, probability in answer.probabilities.items()
     ][:_SHOWN]
     if answer.dialect is None:
-        return f"unsure ({', '.join(ranked)})" if ranked else f"no dialect ({answer.reason})"
+        return (
+            f"{answer.reason} ({', '.join(ranked)})" if ranked else f"no dialect ({answer.reason})"
+        )
     return f"{ranked[0]} (then {', '.join(ranked[1:])})"

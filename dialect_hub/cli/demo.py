@@ -1,4 +1,4 @@
-"""The demo: the four commands, on a corpus made on the spot."""
+"""The demo: the main commands, on a corpus made on the spot."""
 
 import logging
 import shlex
@@ -7,28 +7,33 @@ from pathlib import Path
 from dialect_hub.demo.corpus import write_corpus
 from dialect_hub.errors import DialectHubError
 from dialect_hub.recognizers.recognizer import Recognizer
+from dialect_hub.recognizers.whisper.encoder import Encoder
 
 log = logging.getLogger(__name__)
 
 _MARK = ".dialect-hub-demo"
 
 
-def run_demo(out: Path, recognizer: str) -> None:
+def run_demo(out: Path, recognizer: str | None) -> None:
     """Synthesize a corpus in ``out``, and show and run each command on it."""
     from dialect_hub.cli.commands import app
 
     if out.exists() and any(out.iterdir()) and not (out / _MARK).exists():
         raise DialectHubError(f"{out} holds other files. Give --out a new or empty folder.")
-    Recognizer(recognizer)
+    Encoder()  # a network that cannot be had should stop the demo before it writes anything
+    if recognizer:
+        Recognizer(recognizer)
     out.mkdir(parents=True, exist_ok=True)
     (out / _MARK).touch()
     corpus, phones, model = out / "corpus", out / "phones", out / "model"
     log.info("Making synthetic speech with eSpeak NG in %s.", corpus)
     examples = write_corpus(corpus)
+    transcribe = ["transcribe", corpus, "--out", phones, "--recognizer", recognizer]
+    data, first = (phones, [transcribe]) if recognizer else (corpus, [])
     for command in (
-        ["transcribe", corpus, "--out", phones, "--recognizer", recognizer],
-        ["train", phones, "--out", model],
-        ["evaluate", model, phones, "--join", "1,3"],
+        *first,
+        ["train", data, "--out", model],
+        ["evaluate", model, data, "--join", "1,3"],
         ["identify", model, *examples],
     ):
         arguments = [str(argument) for argument in command]

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,8 +13,11 @@ from numpy.typing import NDArray
 
 from dialect_hub.corpora.columns import fold_name
 from dialect_hub.corpora.speakers import group_numbers, speaker_numbers
+from dialect_hub.systems.checks import check_array
+from dialect_hub.systems.repeated_text import REPEATED_SHARE, TextSample, sample_rows, sentences
 
 _MIN_COMPARED_LENGTH = 20  # different people say the same short things
+_MIN_COVERAGE = 0.5  # a smaller sample of the training rows may just have missed the matches
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +66,48 @@ class TrainingSet:
         speakers = group_numbers(rows.get("speaker_id", pd.Series("", rows.index)).fillna(""))
         matches, compared = np.bincount(speakers, matched), np.bincount(speakers, found > 0)
         return matched & ((matches > 1) & (2 * matches > compared))[speakers]
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingText:
+    """What the training rows say, as hashes. Those could be guessed at, so it is never pushed."""
+
+    sentences: NDArray[np.uint64] | None = None
+    sample: TextSample | None = None
+
+    @classmethod
+    def of(cls, rows: pd.DataFrame, columns: Sequence[str]) -> Self:
+        """The rows' sentences, and a sample of what is in the ``columns`` that a model reads."""
+        chosen = rows.filter(columns).iloc[sample_rows(speaker_numbers(rows))]
+        hashes = _sentence_hashes(rows)
+        return cls(None if hashes is None else np.unique(hashes), TextSample.of(chosen, len(rows)))
+
+    @classmethod
+    def restore(cls, values: dict[str, Any]) -> Self:
+        """From ``dataclasses.asdict`` of it, as a model file holds that."""
+        if (hashes := values.get("sentences")) is not None:
+            check_array(hashes, "sentences", None, kinds="u")
+        if sample := values.get("sample") and TextSample(*values["sample"]):
+            sample.check()
+        return cls(hashes, sample or None)
+
+    def compare(self, rows: pd.DataFrame) -> Literal["same", "different", "unknown"]:
+        """``same`` if over a quarter of these rows say what a training row said."""
+        sample, share = self.sample, np.nan
+        if self.sentences is not None and (hashes := _sentence_hashes(rows)) is not None:
+            share = np.isin(hashes, self.sentences).mean()
+        elif sample and sample.column in rows and len(rows):
+            chosen = rows.iloc[sample_rows(speaker_numbers(rows))]
+            share = sample.matched_share(sample.similarities(chosen))
+            if share <= REPEATED_SHARE and sample.coverage < _MIN_COVERAGE:
+                return "unknown"
+        return "unknown" if np.isnan(share) else "same" if share > REPEATED_SHARE else "different"
+
+
+def _sentence_hashes(rows: pd.DataFrame) -> NDArray[np.uint64] | None:
+    if (read := sentences(rows)) is None:
+        return None
+    return np.array([xxhash.xxh3_64_intdigest(one.encode()) for one in read.dropna()], np.uint64)
 
 
 def _names(rows: pd.DataFrame) -> pd.DataFrame:

@@ -1,16 +1,20 @@
 """The contract that every feature keeps."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import pandas as pd
 import pyarrow as pa
 
 from dialect_hub.audio import Samples
+from dialect_hub.audio.speech import Speech
 from dialect_hub.corpora.corpus import Corpus
-from dialect_hub.recognizers.backend import Key, Pieces
-from dialect_hub.recognizers.recognizer import Provenance
+from dialect_hub.recognizers.backend import Key
+from dialect_hub.recognizers.network import Provenance
+
+Spoken = Iterable[tuple[Key, Speech]]
+"""Pieces that hold speech, each with a key that comes back beside its values."""
 
 FEATURES: dict[str, type["Feature"]] = {}
 """The feature that fills each column. Defining a subclass of ``Feature`` enters it here."""
@@ -36,11 +40,17 @@ class Feature:
     public: ClassVar[Sequence[str]] = ()
     """The columns that ``push`` sends unasked. Anything that carries the voice is not one."""
 
+    sampled: ClassVar[Sequence[str]] = ()
+    """The columns that only training reads, and that only a sample of the rows has."""
+
     silence: ClassVar[Mapping[str, Any]] = {}
     """The values for a piece without speech. Columns that are not listed are missing there."""
 
     version: ClassVar[int] = 1
     """Raise it when ``compute`` changes, so that cached results are computed again."""
+
+    variant = ""
+    """What training adds, as the name of a folder in the cache. Any variant serves for testing."""
 
     device = "cpu"
     is_known = True
@@ -50,6 +60,7 @@ class Feature:
     """The pretrained network that it comes from, if any."""
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         FEATURES.update(dict.fromkeys(vars(cls).get("fields", ()), cls))
 
     def __init__(self, column: str | None = None) -> None:
@@ -57,12 +68,12 @@ class Feature:
         self.column = column or self.name
 
     def compute(self, samples: Samples) -> Mapping[str, Any]:
-        """The value of each column, for one piece of 16 kHz audio."""
+        """The value of each column, for one piece of 16 kHz speech without its pauses."""
         raise NotImplementedError
 
-    def compute_all(self, pieces: Pieces[Key]) -> Iterator[tuple[Key, Mapping[str, Any]]]:
+    def compute_all(self, pieces: Spoken[Key]) -> Iterator[tuple[Key, Mapping[str, Any]]]:
         """The values of many pieces, in any order. A network overrides this to work in batches."""
-        return ((key, self.compute(samples)) for key, samples in pieces)
+        return ((key, self.compute(speech.samples)) for key, speech in pieces)
 
     @property
     def cache_key(self) -> str:
@@ -72,7 +83,7 @@ class Feature:
     @property
     def filled(self) -> list[str]:
         """The columns that have a value wherever there is speech."""
-        return list(self.fields)
+        return [name for name in self.fields if name not in self.sampled]
 
     @property
     def outputs(self) -> dict[str, str]:
@@ -92,6 +103,9 @@ class Feature:
     def find(self, corpus: Corpus, others: Sequence[Corpus]) -> Corpus | None:
         """The corpus, or another table of its rows, if that holds this feature already."""
         return corpus if self.column in corpus.rows else None
+
+    def prepare_training(self, rows: pd.DataFrame) -> None:
+        """Called before anything is found or computed, if these rows are to be trained on."""
 
     def provenance_cells(self) -> Mapping[str, Any]:
         """The columns that say in each row what made it."""

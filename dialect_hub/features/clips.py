@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 import xxhash
 
-from dialect_hub.audio import SAMPLE_RATE, Piece, Samples, Span, cut, decode, stated_seconds
+from dialect_hub.audio import SAMPLE_RATE, Piece, Span, cut, decode, stated_seconds
+from dialect_hub.audio.speech import Speech
 from dialect_hub.errors import AudioError
 from dialect_hub.storage.cache import file_state
 
-RECIPE = 1
-"""Part of every audio key. Raise it when decoding or cutting changes, to retire stored work."""
+RECIPE = 2
+"""Part of every audio key. Raise it when decoding, cutting or finding speech changes."""
 
 _LONG_FILE_BYTES = 1 << 20
+_USUAL_PIECE_S, _FILES_MEASURED = 5, 40
 _BATCH_SAMPLES = 120 * SAMPLE_RATE
 
 
@@ -42,7 +44,6 @@ class PieceInfo(NamedTuple):
     last: bool
     start_s: float
     duration_s: float
-    silent: bool
     share: float
 
 
@@ -54,7 +55,7 @@ class Failure(NamedTuple):
     share: float
 
 
-Decoded = tuple[PieceInfo, Samples] | Failure
+Decoded = tuple[PieceInfo, Speech] | Failure
 
 
 def plan_clips(rows: pd.DataFrame, settings: str, whole: bool = False) -> list[Clip]:
@@ -75,6 +76,16 @@ def plan_clips(rows: pd.DataFrame, settings: str, whole: bool = False) -> list[C
     return clips
 
 
+def expected_pieces(rows: pd.DataFrame) -> float:
+    """About how many pieces these rows give, judged by the durations of a few of them."""
+    sample = rows.sample(min(len(rows), _FILES_MEASURED), random_state=0)
+    seconds = [
+        duration_s if pd.notna(duration_s) else stated_seconds(str(path)) or 0
+        for path, duration_s in sample.reindex(columns=["audio", "duration_s"]).to_numpy()
+    ]
+    return len(rows) * float(np.maximum(np.divide(seconds, _USUAL_PIECE_S), 1).mean())
+
+
 def recording_ids(rows: pd.DataFrame) -> "pd.Series[str]":
     """The given ones, or else the row's id. Stretches of one file share the id of the first."""
     ids = rows["id"]
@@ -93,7 +104,7 @@ def by_file(clips: Iterable[Clip]) -> list[list[Clip]]:
 
 
 def decode_files(files: Sequence[list[Clip]], workers: int = 0) -> Iterator[Decoded]:
-    """Decode and cut files: here, or in worker processes that run ahead of a GPU."""
+    """Decode and cut files, and find their speech: here, or in processes ahead of a GPU."""
     if not workers or sys.platform != "linux":
         return itertools.chain.from_iterable(map(_decode_file, files))
     from torch.utils.data import DataLoader, IterableDataset, get_worker_info
@@ -133,10 +144,8 @@ def _decode_file(clips: list[Clip]) -> Iterator[Decoded]:
                 used = min(share, size * duration_s / seconds) if seconds else 0
                 share, left[piece.span] = used, share - used
             key, start_s = clips[piece.span].key, piece.start / SAMPLE_RATE
-            info = PieceInfo(
-                key, piece.number, piece.last, start_s, duration_s, piece.silent, share
-            )
-            yield info, piece.samples
+            info = PieceInfo(key, piece.number, piece.last, start_s, duration_s, share)
+            yield info, Speech.within(piece.samples)
     except AudioError as error:
         reason = str(error)
     for index, share in left.items():

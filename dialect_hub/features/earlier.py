@@ -10,7 +10,7 @@ import pandas as pd
 from dialect_hub.audio.cutting import OVERRUN_S
 from dialect_hub.corpora.store import readable_rows
 from dialect_hub.errors import DialectHubError, quoted
-from dialect_hub.features.base import Feature, is_empty
+from dialect_hub.features.base import Feature, feature_type, is_empty
 from dialect_hub.features.journal import Journal
 
 log = logging.getLogger(__name__)
@@ -21,8 +21,14 @@ class EarlierRun:
 
     def __init__(self, folder: Path, feature: Feature) -> None:
         self._folder, self._feature = folder, feature
-        details = list(feature.fields)[1:]
-        pieces = readable_rows(folder, lambda name: name not in details)
+        self._features: set[str] = set()
+
+        def is_needed(name: str) -> bool:
+            if kind := feature_type(name):
+                self._features.add(next(iter(kind.fields)))
+            return name == feature.name or not kind
+
+        pieces = readable_rows(folder, is_needed)
         self._clips = pd.DataFrame()
         if {"audio", "audio_key", feature.name} <= set(pieces.columns):
             ids = pieces["id"].str.replace(r"#\d{4,}$", "", regex=True)
@@ -33,6 +39,11 @@ class EarlierRun:
 
     def check(self, rows: pd.DataFrame) -> None:
         """Before any work, refuse a run that leaves out finished recordings that still exist."""
+        if lost := self._features - {self._feature.name, *rows.columns}:
+            raise DialectHubError(
+                f"This run would erase the {quoted(sorted(lost))} in {self._folder}. To keep them, "
+                "give that folder as the data, and give --out another one."
+            )
         if self._clips.empty:
             return
         absent = self._absent(rows)
@@ -41,9 +52,7 @@ class EarlierRun:
         if not self._same_network():
             if len(absent):
                 raise self._refusal(list(absent["audio"].unique()), "which are missing now")
-            log.warning(
-                "Replacing the rows of another recognizer or precision in %s.", self._folder
-            )
+            log.warning("Replacing the rows of another network or precision in %s.", self._folder)
 
     def keep(self, rows: pd.DataFrame, journal: Journal) -> pd.DataFrame:
         """The rows, with the earlier clips whose audio is now missing or unreadable.
@@ -83,7 +92,7 @@ class EarlierRun:
     def _without_renamed(
         self, absent: pd.DataFrame, rows: pd.DataFrame, journal: Journal
     ) -> pd.DataFrame:
-        """A clip whose phones have turned up in a new file was renamed, and must not stay twice."""
+        """A clip whose values have turned up in a new file was renamed, and must not stay twice."""
         new = rows.loc[~rows["audio"].isin(self._clips["audio"]), ["audio_key"]]
         if absent.empty or new.empty:
             return absent
@@ -101,8 +110,8 @@ class EarlierRun:
         spoken = kept.loc[~is_empty(kept[feature.name]), ["audio_key"]][:1].merge(journal.complete)
         if spoken.empty or not self._same_network():
             return self._same_network()
-        found = journal.fetch(spoken)
-        return feature.filled == [name for name in feature.fields if found[name].drop_null()]
+        found, names = journal.fetch(spoken), set(feature.fields) - set(feature.sampled)
+        return set(feature.filled) == {name for name in names if found[name].drop_null()}
 
     def _refusal(self, paths: list[str], reason: str) -> DialectHubError:
         return DialectHubError(

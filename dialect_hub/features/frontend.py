@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from dialect_hub.audio.speech import Speech
 from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.corpora.schema import require
 from dialect_hub.errors import AudioError, DialectHubError, quoted
@@ -15,7 +16,9 @@ from dialect_hub.features.base import FEATURES, Feature, feature_type, is_empty
 from dialect_hub.features.network import NetworkFeature
 from dialect_hub.features.runner import add_cached
 from dialect_hub.features.streaming import analyse_recordings
-from dialect_hub.recognizers.recognizer import Provenance, Recognizer
+from dialect_hub.parallel import available_cores
+from dialect_hub.recognizers.int8.babble import babble
+from dialect_hub.recognizers.network import Network, Provenance
 
 log = logging.getLogger(__name__)
 
@@ -37,7 +40,7 @@ class Frontend:
     def __init__(
         self,
         columns: Iterable[str],
-        networks: Mapping[str, str | Path | Recognizer | None],
+        networks: Mapping[str, str | Path | Network | None],
         trained: Mapping[str, Provenance] | None = None,
         **options: Any,
     ) -> None:
@@ -48,7 +51,7 @@ class Frontend:
             if not (kind := feature_type(column)):
                 self.given.append(column)
                 continue
-            name = next(iter(kind.fields)) if column in kind.fields else column
+            (name,) = feature_names([column])
             if issubclass(kind, NetworkFeature):
                 default = kind.default_network if trained is None else None
                 known = (trained or {}).get(name)
@@ -76,6 +79,8 @@ class Frontend:
         tables: dict[str, Corpus | None] = {}
         unused = list(others)
         for name, feature in self.features.items():
+            if self._in_training:
+                feature.prepare_training(corpus.rows)
             tables[name] = feature.find(corpus, unused)
             unused = [table for table in unused if table is not tables[name]]
         if unused and self._in_training:
@@ -101,9 +106,26 @@ class Frontend:
 
     def analyse(self, sources: Sequence[str | bytes]) -> Iterator[pd.DataFrame | AudioError]:
         """Each recording's pieces with their features, or its error. Nothing is stored."""
+        return analyse_recordings(sources, self._for_audio())
+
+    def warm_up(self) -> None:
+        """Load the detector and the networks, so that the first recording need not wait."""
+        sound = babble(1, 0)
+        speech = Speech.within(sound)._replace(stretches=np.array([[0, len(sound)]]))
+        for feature in self._for_audio():
+            for count in (1, available_cores()):  # one piece and several take different paths
+                list(feature.compute_all(enumerate([speech] * count)))
+
+    def _for_audio(self) -> list[Feature]:
         if self.given:
             raise DialectHubError(f"This model takes {' and '.join(self.given)}, not audio.")
-        return analyse_recordings(sources, list(self.features.values()))
+        return list(self.features.values())
+
+
+def feature_names(columns: Iterable[str]) -> list[str]:
+    """The main column of the feature behind each of these, as ``phones`` is for phone states."""
+    names = (next(iter(FEATURES[one].fields)) if one in FEATURES else one for one in columns)
+    return list(dict.fromkeys(names))
 
 
 def drop_empty(corpus: Corpus, columns: Sequence[str]) -> Corpus:
@@ -112,8 +134,7 @@ def drop_empty(corpus: Corpus, columns: Sequence[str]) -> Corpus:
     A row that has phones but no phone states is not silent: it was made without them. A few such
     rows are dropped under their own reason, and more are refused.
     """
-    names = (next(iter(FEATURES[one].fields)) if one in FEATURES else one for one in columns)
-    main = [name for name in dict.fromkeys(names) if name in corpus.rows]
+    main = [name for name in feature_names(columns) if name in corpus.rows]
     silent = np.any([is_empty(corpus.rows[name]) for name in main], axis=0)
     corpus = corpus.drop(silent, "no speech or an empty transcription")
     for column in sorted(set(columns) - set(main)):

@@ -60,7 +60,7 @@ class Journal:
         self.schema = piece_schema(feature)
         self._groups: list[tuple[Path, int]] = []
         parts = [_INDEX.empty_table()]
-        for path in [*sorted(folder.glob(f"*{_SUFFIX}")), *finished]:
+        for path in [*sorted(folder.rglob(f"*{_SUFFIX}")), *finished]:
             parts += self._index(path)
         index = pa.concat_tables(parts, promote_options="default").to_pandas()
         index = index.reindex(columns=["audio_key", "piece", "last", "group", "row"])

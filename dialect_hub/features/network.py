@@ -5,20 +5,21 @@ import logging
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import pandas as pd
 
 from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.errors import DialectHubError, quoted
-from dialect_hub.features.base import Feature
-from dialect_hub.recognizers.checkpoint import require_safe
-from dialect_hub.recognizers.recognizer import PACKAGED, Provenance, Recognizer, choose_device
+from dialect_hub.features.base import FEATURES, Feature
+from dialect_hub.recognizers.network import Network, Provenance, choose_device
 
 log = logging.getLogger(__name__)
 
+NetworkType = TypeVar("NetworkType", bound=Network)
 
-class NetworkFeature(Feature):
+
+class NetworkFeature(Feature, Generic[NetworkType]):
     """The network is loaded only if no table holds its output.
 
     Parameters
@@ -31,7 +32,7 @@ class NetworkFeature(Feature):
         The network to use where there is no output, and neither of those is given.
     """
 
-    network_type: ClassVar[type[Recognizer]]
+    network_type: type[NetworkType]
     default_network: ClassVar[str]
     provenance_columns: ClassVar[Sequence[str]]
     """The columns for the fields of ``Provenance``. The first also names the user's option."""
@@ -39,7 +40,7 @@ class NetworkFeature(Feature):
     def __init__(
         self,
         column: str | None = None,
-        network: str | Path | Recognizer | None = None,
+        network: str | Path | NetworkType | None = None,
         *,
         trained: Provenance | None = None,
         default: str | None = None,
@@ -98,10 +99,10 @@ class NetworkFeature(Feature):
         return next((table for table, theirs in made if not (wanted and theirs)), None)
 
     @cached_property
-    def network(self) -> Recognizer:
+    def network(self) -> NetworkType:
         """The network, at the precision that a model was trained on where that is possible."""
         given, trained = self._network, self._trained
-        if isinstance(given, Recognizer):
+        if isinstance(given, Network):
             return given
         if trained is None:
             if not (name := given or self._default):
@@ -110,8 +111,9 @@ class NetworkFeature(Feature):
                     f"Say with --{self._option} what made them."
                 )
             return self.network_type(name, precision=self._precision, device=self._device)
-        if given is None and trained.recognizer not in PACKAGED:
-            require_safe(trained.recognizer, trained.recognizer_revision)
+        if given is None and trained.recognizer not in self.network_type.packaged:
+            kind = self.network_type.checkpoint_type
+            kind.require_safe(trained.recognizer, trained.recognizer_revision)
         precision, device = trained.precision, self._device
         if (precision, device) == ("int8", "auto") or choose_device(device) == "cpu":
             device = "cpu"
@@ -130,3 +132,9 @@ class NetworkFeature(Feature):
         if network.precision != precision:
             log.info("Trained in %s; running in %s here.", precision, network.precision)
         return network
+
+
+def provenances_of(rows: pd.DataFrame) -> dict[str, Provenance]:
+    """The network behind each feature of a table, as far as its rows say."""
+    kinds = {next(iter(kind.fields)): kind for kind in FEATURES.values()}
+    return {name: made for name, kind in kinds.items() if (made := kind.provenance_of(rows))}

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from dialect_hub.audio import SAMPLE_RATE
+from dialect_hub.audio.speech import original_positions
 from dialect_hub.corpora.columns import PROVENANCE
 from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.features.base import Spoken
 from dialect_hub.features.network import NetworkFeature
-from dialect_hub.recognizers.backend import Key, Pieces
+from dialect_hub.recognizers.backend import Key
 from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, SHORT_NAME_OF
 from dialect_hub.recognizers.recognizer import Recognizer
 
 
-class Phones(NetworkFeature):
+class Phones(NetworkFeature[Recognizer]):
     """A model's first recognizer fills ``phones``, its second ``phones_2``, and so on."""
 
     fields = {
@@ -29,8 +32,12 @@ class Phones(NetworkFeature):
     silence = {"phones": "", **dict.fromkeys(public[1:3], np.empty(0, np.float32))}
     network_type, default_network, provenance_columns = Recognizer, DEFAULT_RECOGNIZER, PROVENANCE
 
-    def compute_all(self, pieces: Pieces[Key]) -> Iterator[tuple[Key, Mapping[str, Any]]]:
-        return ((key, found._asdict()) for key, found in self.network.transcribe(pieces))
+    def compute_all(self, pieces: Spoken[Key]) -> Iterator[tuple[Key, Mapping[str, Any]]]:
+        inputs = (((key, speech.stretches), speech.samples) for key, speech in pieces)
+        for (key, stretches), found in self.network.transcribe(inputs):
+            starts = np.rint(found.phone_times_s * SAMPLE_RATE).astype(np.intp)
+            times_s = original_positions(starts, stretches) / SAMPLE_RATE
+            yield key, found._replace(phone_times_s=times_s.astype(np.float32))._asdict()
 
     @property
     def cache_key(self) -> str:

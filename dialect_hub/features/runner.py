@@ -14,7 +14,7 @@ import pyarrow as pa
 import xxhash
 from tqdm import tqdm
 
-from dialect_hub.audio import Samples
+from dialect_hub.audio.speech import Speech
 from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.corpora.paths import require_audio
 from dialect_hub.corpora.store import dataset_output, in_chunks, write_dataset
@@ -24,6 +24,7 @@ from dialect_hub.features import clips
 from dialect_hub.features.base import Feature, feature_type
 from dialect_hub.features.earlier import EarlierRun
 from dialect_hub.features.journal import Journal, JournalWriter
+from dialect_hub.features.network import provenances_of
 from dialect_hub.features.processes import ProcessGroup
 from dialect_hub.features.streaming import compute_features
 from dialect_hub.parallel import available_cores
@@ -35,10 +36,11 @@ _FAILURES_SHOWN = 10
 _MAX_DECODERS = 12
 
 
-def write_features(rows: pd.DataFrame, out: Path, feature: Feature) -> None:
+def write_features(rows: pd.DataFrame, out: Path, feature: Feature, whole: bool = False) -> None:
     """Compute what ``out`` does not hold yet, then write it whole.
 
-    With several processes, the first plans and writes, and all of them compute.
+    With several processes, the first plans and writes, and all of them compute. Unless
+    ``whole`` is set, a long row becomes several.
     """
     require_audio(rows)
     group, output = ProcessGroup(feature.device), dataset_output(out)
@@ -54,14 +56,16 @@ def write_features(rows: pd.DataFrame, out: Path, feature: Feature) -> None:
         skipped = run.report_skipped(kept, journal)
         table, index = _piece_rows(kept, journal, feature)
         chunks = map(_side_by_side, in_chunks(table), journal.fetch_chunks(index))
-        write_dataset(output, chunks, {"provenance": feature.provenance}, skipped)
+        made = provenances_of(table)
+        facts = {"provenance": made.get("phones"), "encoder": made.get("encoder_frames")}
+        write_dataset(output, chunks, facts, skipped)
         log.info("Wrote %s rows to %s.", f"{len(index):,}", out)
         if skipped:
             log.warning("Unreadable clips: %d, listed in %s.", len(skipped), out / "skipped.jsonl")
 
     with contextlib.ExitStack() as stack:
         group.first(start)
-        run = _Run(rows, feature, output.work, sorted(out.glob("data/*.parquet")))
+        run = _Run(rows, feature, output.work, sorted(out.glob("data/*.parquet")), whole)
         group.first(finish)
 
 
@@ -71,7 +75,8 @@ def add_cached(corpus: Corpus, feature: Feature, whole: bool) -> Corpus:
     Unless ``whole`` is set, a long row becomes several, as it does in ``write_features``.
     """
     require_audio(corpus.rows)
-    folder = cache_folder(f"features/{xxhash.xxh3_64_hexdigest(feature.cache_key.encode())}")
+    digest = xxhash.xxh3_64_hexdigest(feature.cache_key.encode())
+    folder = cache_folder(f"features/{digest}/{feature.variant}")
     run = _Run(corpus.rows, feature, folder, whole=whole)
     journal = run.journal()
     run.report_skipped(run.rows, journal)
@@ -152,7 +157,7 @@ class _Run:
         spare_cores = available_cores() - 1 if feature.device == "cuda" else 0
         workers = min(spare_cores, _MAX_DECODERS, len(files))
 
-        def pieces() -> Iterator[tuple[clips.PieceInfo, Samples]]:
+        def pieces() -> Iterator[tuple[clips.PieceInfo, Speech]]:
             progress.reset()  # the network is loaded by now, and should not count in the estimate
             for item in clips.decode_files(files, workers):
                 if isinstance(item, clips.Failure):

@@ -6,34 +6,35 @@ from typing import Any
 
 import pandas as pd
 
-from dialect_hub.audio import Samples, Span
+from dialect_hub.audio import Span
+from dialect_hub.audio.speech import Speech
 from dialect_hub.errors import AudioError
 from dialect_hub.features.base import Feature
 from dialect_hub.features.clips import Clip, Failure, PieceInfo, decode_files
 
 Values = list[Mapping[str, Any]]
-_InFlight = tuple[PieceInfo, Samples, Values]
+_InFlight = tuple[PieceInfo, Speech, Values]
 
 
 def compute_features(
-    features: Sequence[Feature], pieces: Iterable[tuple[PieceInfo, Samples]]
+    features: Sequence[Feature], pieces: Iterable[tuple[PieceInfo, Speech]]
 ) -> Iterator[tuple[PieceInfo, Values]]:
-    """Yield each piece with each feature's values, in any order. Silence reaches no feature."""
+    """Yield each piece with each feature's values, in any order. Only speech reaches a feature."""
     silent: deque[tuple[PieceInfo, Values]] = deque()
     nothing: Values = [{**dict.fromkeys(one.fields), **one.silence} for one in features]
 
-    def audible() -> Iterator[_InFlight]:
-        for info, samples in pieces:
-            if info.silent:
-                silent.append((info, nothing))
+    def spoken() -> Iterator[_InFlight]:
+        for info, speech in pieces:
+            if len(speech.stretches):
+                yield info, speech, []
             else:
-                yield info, samples, []
+                silent.append((info, nothing))
 
     def through(feature: Feature, stream: Iterable[_InFlight]) -> Iterator[_InFlight]:
-        for (info, samples, values), new in feature.compute_all((one, one[1]) for one in stream):
-            yield info, samples, [*values, new]
+        for (info, speech, values), new in feature.compute_all((one, one[1]) for one in stream):
+            yield info, speech, [*values, new]
 
-    stream = audible()
+    stream = spoken()
     for feature in features:
         stream = through(feature, stream)
     for info, _, values in stream:
@@ -53,7 +54,7 @@ def analyse_recordings(
     sizes: dict[str, int] = {}
     errors: dict[str, AudioError] = {}
 
-    def pieces() -> Iterator[tuple[PieceInfo, Samples]]:
+    def pieces() -> Iterator[tuple[PieceInfo, Speech]]:
         for item in decode_files(files):
             if isinstance(item, Failure):
                 errors[item.audio_key] = AudioError(item.reason)

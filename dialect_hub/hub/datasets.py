@@ -8,22 +8,22 @@ import dataclasses
 import json
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import pyarrow.parquet as pq
 
-from dialect_hub.corpora.columns import PROVENANCE
 from dialect_hub.corpora.store import in_chunks, write_splits
 from dialect_hub.errors import DialectHubError
-from dialect_hub.features import FEATURES
+from dialect_hub.features import FEATURES, Frames, Phones
+from dialect_hub.features.frames import AUGMENTED, FRAMES
 from dialect_hub.hub.embedded_audio import with_embedded_audio
 from dialect_hub.hub.privacy import anonymize, refuse_leaks
 from dialect_hub.hub.uploads import Files, Repository, Upload
 from dialect_hub.recognizers.checkpoint import SHORT_NAME_OF
-from dialect_hub.recognizers.recognizer import Provenance
+from dialect_hub.recognizers.network import Provenance
 from dialect_hub.storage import cards
 from dialect_hub.storage.credits import unique_credits
 from dialect_hub.storage.dataset_cards import FORMAT_VERSION, card_header, dataset_facts
@@ -35,20 +35,23 @@ _REMEDY = "Remove it, or leave that column out."
 
 def push_rows(
     rows: pd.DataFrame,
-    provenance: Provenance | None,
+    provenances: Mapping[str, Provenance],
     repository: Repository,
     include: Sequence[str],
     config: str | None,
 ) -> Upload:
-    """Add or replace one config. ``provenance`` is the rows' recognizer under its public name."""
+    """Add or replace one config. ``provenances`` are the rows' networks under public names."""
+    provenance = provenances.get("phones")
     name = config or _config_name(provenance)
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,95}", name, re.ASCII) or name == "data":
         raise DialectHubError(f"'{name}' cannot name a config. Give --config letters and digits.")
     made = dataclasses.asdict(provenance) if provenance else None
-    if made:  # the precision may differ from row to row
-        rows = rows.assign(
-            **{key: pd.Series(made[key], rows.index, "str") for key in PROVENANCE[:2]}
-        )
+    for column, kind in {"phones": Phones, FRAMES: Frames}.items():
+        if public := provenances.get(column):  # the precision may differ from row to row
+            cells = zip(kind.provenance_columns[:2], dataclasses.astuple(public), strict=False)
+            rows = rows.assign(**{key: pd.Series(cell, rows.index, "str") for key, cell in cells})
+    if FRAMES in include:  # frames are of no use without these
+        include = [*include, *rows.columns.intersection([AUGMENTED, *Frames.provenance_columns])]
     shared = anonymize(rows, include)
     _refuse_leaking_columns(shared.rows)
     configs = _stored_configs(repository)

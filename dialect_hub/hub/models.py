@@ -10,7 +10,8 @@ from dialect_hub.errors import DialectHubError
 from dialect_hub.hub.privacy import refuse_leaks
 from dialect_hub.hub.uploads import Files
 from dialect_hub.recognizers.checkpoint import UNPUBLISHED, Checkpoint
-from dialect_hub.recognizers.recognizer import Provenance
+from dialect_hub.recognizers.network import Provenance
+from dialect_hub.recognizers.whisper.encoder import WhisperCheckpoint
 from dialect_hub.storage import is_local
 from dialect_hub.storage.model_folders import ModelKind, model_file, read_config
 
@@ -25,18 +26,19 @@ def model_files(kind: ModelKind, folder: Path, location: str) -> Files:
 
 
 def public_names(
-    provenances: Mapping[str, Provenance], recognizers: Sequence[str]
+    provenances: Mapping[str, Provenance], recognizers: Sequence[str], encoder: str | None = None
 ) -> dict[str, Provenance]:
-    """Name a recognizer in a folder by its Hub copy among ``recognizers``, or by its digest."""
+    """Name a network in a folder by its Hub copy, if that is given, or else by its digest."""
     copies = {}
-    for name in recognizers:
-        found = Checkpoint.find(name)
+    given = [(Checkpoint, name) for name in recognizers]
+    for kind, name in [*given, (WhisperCheckpoint, encoder)] if encoder else given:
+        found = kind.find(name)
         if is_local(found.name):
-            raise DialectHubError(f"--recognizer takes a Hub id here, and {name} is a folder.")
+            raise DialectHubError(f"--{kind.role} takes a Hub id here, and {name} is a folder.")
         if found.digest not in [
             provenance.recognizer_digest for provenance in provenances.values()
         ]:
-            raise DialectHubError(f"{name} did not make these transcriptions. Check --recognizer.")
+            raise DialectHubError(f"{name} did not make these features. Check --{kind.role}.")
         copies[found.digest] = found.name, found.revision
     named = {}
     for column, provenance in provenances.items():

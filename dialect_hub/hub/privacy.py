@@ -56,10 +56,10 @@ def anonymize(rows: pd.DataFrame, include: Sequence[str]) -> PublicRows:
     if "fold" in rows and strings(rows["fold"]).dropna().str.fullmatch(r"\d{1,3}").all():
         usual.append("fold")
     kept = rows[[name for name in names if name in usual or name in named]]
-    if not {"phones", "text", "audio"} & set(kept.columns):
+    if not {"phones", "text", "audio", "encoder_frames"} & set(kept.columns):
         raise DialectHubError(
             "The data has no transcriptions. Run `dialect-hub transcribe` first, or name what "
-            "to publish: --include audio, or --include text."
+            "to publish: --include audio, text or encoder_frames."
         )
     replaced = {}
     for name in kept.columns.intersection(list(IDS)):

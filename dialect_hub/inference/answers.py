@@ -12,6 +12,7 @@ from dialect_hub.evaluation.detection import claim_scores
 from dialect_hub.inference.explanations import Explanation, explain
 from dialect_hub.systems.base import System
 
+UNFAMILIAR = "unfamiliar"
 _MIN_PHONES = 3  # recognizers find a stray phone or two in a cough or a click
 _MAX_RUNNING_POINTS = 60
 
@@ -20,7 +21,7 @@ _MAX_RUNNING_POINTS = 60
 class Verification:
     """``score`` is the log-likelihood ratio of the claim against the model's other dialects.
 
-    The claim is accepted above 0. Without speech there is no score, and ``reason`` says so.
+    The claim is accepted above 0. Without familiar speech there is no score, but a ``reason``.
     """
 
     claim: str
@@ -31,7 +32,7 @@ class Verification:
 
 @dataclass(frozen=True)
 class Identification:
-    """The answer for one recording. Without a ``dialect``, ``reason`` says explanation.
+    """The answer for one recording. Without a ``dialect``, ``reason`` says why.
 
     ``probabilities`` is sorted, most likely first. ``running`` holds the answer so far at up to
     60 points of a recording, each with ``until_s``, ``dialect`` and ``probability``.
@@ -47,7 +48,7 @@ class Identification:
 
     def verify(self, claim: str) -> Verification:
         """This answer, as a test of one of the model's dialects."""
-        if not self.probabilities:
+        if not self.probabilities or self.reason == UNFAMILIAR:
             return Verification(claim, None, None, self.reason)
         scores = claim_scores(np.array([list(self.probabilities.values())]))[0]
         score = float(scores[list(self.probabilities).index(claim)])
@@ -92,6 +93,8 @@ def decide(
     final = probabilities[-1]
     ranked = {dialects[n]: float(final[n]) for n in np.argsort(-final, kind="stable")}
     explanation = explain(system, rows, system.scores(statistics[-1:])[0]) if explained else None
+    if system.unfamiliar(statistics[-1:])[0]:
+        return Identification(None, ranked, UNFAMILIAR, duration_s, running, explanation)
     if final.max() < unsure_below:
         return Identification(None, ranked, "unsure", duration_s, running, explanation)
     return Identification(next(iter(ranked)), ranked, None, duration_s, running, explanation)

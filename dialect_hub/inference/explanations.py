@@ -1,18 +1,24 @@
 """Why a model gave its answer, in terms of what was said."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from dialect_hub.audio import SAMPLE_RATE
+from dialect_hub.audio.speech import original_positions
 from dialect_hub.corpora.speakers import Numbers
+from dialect_hub.encoder_frames import unpack
+from dialect_hub.features.frames import FRAMES
+from dialect_hub.recognizers.whisper.layout import FRAME_SAMPLES
 from dialect_hub.systems.base import System
-from dialect_hub.systems.evidence import Values, row_indices
+from dialect_hub.systems.evidence import Evidence, Values, row_indices
 from dialect_hub.systems.tokens import split_parts
 
 _STRETCHES = 5
-_LONGEST_STRETCH = {"phones": 8, "text": 2}
+_LONGEST_STRETCH = {"phones": 8, "text": 2, FRAMES: 3}
+_FRAMES_IN_A_MOMENT = 6
 _LONGEST_PHONE_S = 0.25
 
 
@@ -20,10 +26,11 @@ _LONGEST_PHONE_S = 0.25
 class Explanation:
     """Support is a share of ``score``: the dialect's score less the mean of the others' scores.
 
-    ``parts`` has every phone, or every word of a text, and ``stretches`` the five runs of them
-    that give most support. Each has ``phones``, ``support``, and ``start_s`` and ``end_s``, which
-    are None without audio. Where ``exact`` is set, the parts' support and ``baseline`` add up to
-    the score. Otherwise support is what the score loses without that part.
+    ``parts`` has every phone, every word of a text, or for the encoder every half second of speech.
+    ``stretches`` are the five runs of them that give most support. Each has ``phones``, which is
+    empty for the encoder, ``support``, and ``start_s`` and ``end_s``, which are None without
+    audio. Where ``exact`` is set, the parts' support and ``baseline`` add up to the score.
+    Otherwise support is what the score loses without that part.
     """
 
     dialect: str
@@ -34,48 +41,88 @@ class Explanation:
     parts: list[dict[str, Any]]
 
 
+class _Parts(NamedTuple):
+    """The evidence, and each part's name and times in its row. ``longest`` make one stretch."""
+
+    evidence: Evidence
+    names: list[str]
+    spans: Values
+    longest: int
+
+
 def explain(system: System, rows: pd.DataFrame, scores: Values) -> Explanation:
     """Explain the best of the scores that the system gave these rows together."""
-    column = next(name for name in (*system.columns_, "phones") if name in ("phones", "text"))
-    split = split_parts(rows[column] if column in rows else pd.Series([""] * len(rows)))
-    names, offsets = split.flatten().to_pylist(), split.offsets.to_numpy().astype(np.intp)
-    evidence, best = system.evidence(rows).spread(offsets), scores.argmax()
+    by_frame = system.evidence_by_frame(rows)
+    evidence, names, spans, longest = (
+        _moments(by_frame, rows) if by_frame else _phones_or_words(system, rows)
+    )
+    best, row = scores.argmax(), row_indices(evidence.offsets)
     contrast = np.where(np.arange(len(scores)) == best, 1, -1 / (len(scores) - 1))
-    support, spans = evidence.parts @ contrast, _spans(rows, offsets)
+    support, times = evidence.parts @ contrast, [[None, None]] * len(names)
+    if "duration_s" in rows:
+        times = (spans + _row_starts(rows)[row, None]).round(2).tolist()
 
     def describe(start: int, stop: int) -> dict[str, Any]:
         return {
-            "phones": " ".join(names[start:stop]),
-            "start_s": spans[start][0],
-            "end_s": spans[stop - 1][1],
+            "phones": " ".join(names[start:stop]).strip(),
+            "start_s": times[start][0],
+            "end_s": times[stop - 1][1],
             "support": float(support[start:stop].sum()),
         }
 
-    runs = _strongest_runs(support, row_indices(offsets), _LONGEST_STRETCH[column])
     return Explanation(
         str(system.classes_[best]),
         float(scores @ contrast),
         float(evidence.bias @ contrast),
         evidence.exact,
-        [describe(*run) for run in runs],
+        [describe(*run) for run in _strongest_runs(support, row, longest)],
         [describe(number, number + 1) for number in range(len(names))],
     )
 
 
-def _spans(rows: pd.DataFrame, offsets: Numbers) -> list[list[Any]]:
-    """Each part's start and end. Without times of its own, a part has those of its row."""
-    if "duration_s" not in rows:
-        return [[None, None]] * offsets[-1]
-    spans, before_s = [], 0.0
-    times = rows["phone_times_s"] if "phone_times_s" in rows else [np.empty(0)] * len(rows)
-    for duration_s, starts, count in zip(rows["duration_s"], times, np.diff(offsets), strict=True):
-        span = np.tile([0, duration_s], (count, 1))
-        if len(starts) == count:
-            ends = np.minimum(np.append(starts[1:], duration_s), starts + _LONGEST_PHONE_S)
-            span = np.column_stack([starts, ends])
-        spans += (span.astype(float) + before_s).round(2).tolist()
-        before_s += duration_s
-    return spans
+def _row_starts(rows: pd.DataFrame) -> Values:
+    """Where the rows lie in their recording. Rows that do not say so follow one another."""
+    if "start_s" in rows and rows["start_s"].notna().all():
+        return rows["start_s"].to_numpy(float)
+    return (rows["duration_s"].cumsum() - rows["duration_s"]).to_numpy(float)
+
+
+def _phones_or_words(system: System, rows: pd.DataFrame) -> _Parts:
+    """Without times of its own, a part has those of its row."""
+    column = next(name for name in (*system.columns_, "phones") if name in ("phones", "text"))
+    split = split_parts(rows[column] if column in rows else pd.Series([""] * len(rows)))
+    names, offsets = split.flatten().to_pylist(), split.offsets.to_numpy().astype(np.intp)
+    spans, timing = np.zeros((len(names), 2)), rows.reindex(columns=["duration_s", "phone_times_s"])
+    for span, (duration_s, starts) in zip(
+        np.split(spans, offsets[1:-1]), timing.itertuples(index=False), strict=True
+    ):
+        span[:, 1] = duration_s
+        if np.shape(starts) == (len(span),):
+            span[:, 0] = starts
+            span[:, 1] = np.minimum([*starts[1:], duration_s], span[:, 0] + _LONGEST_PHONE_S)
+    return _Parts(system.evidence(rows).spread(offsets), names, spans, _LONGEST_STRETCH[column])
+
+
+def _moments(by_frame: Evidence, rows: pd.DataFrame) -> _Parts:
+    """Frames in runs of about half a second, none of which crosses a pause."""
+    firsts, spans = [], []
+    for cell, offset in zip(rows[FRAMES], by_frame.offsets, strict=False):
+        if pd.isna(cell):
+            continue
+        frames = unpack(cell)
+        starts = original_positions(np.arange(len(frames.values)) * FRAME_SAMPLES, frames.stretches)
+        for start, stop in frames.stretches:
+            inside = np.flatnonzero((start <= starts) & (starts < stop))
+            for run in np.array_split(inside, max(1, round(len(inside) / _FRAMES_IN_A_MOMENT))):
+                if len(run):
+                    firsts.append(offset + run[0])
+                    spans.append([starts[run[0]], min(starts[run[-1]] + FRAME_SAMPLES, stop)])
+    evidence = by_frame._replace(
+        parts=np.add.reduceat(by_frame.parts, firsts),
+        offsets=np.searchsorted(firsts, by_frame.offsets),
+    )
+    names = [""] * len(firsts)
+    return _Parts(evidence, names, np.divide(spans, SAMPLE_RATE), _LONGEST_STRETCH[FRAMES])
 
 
 def _strongest_runs(support: Values, row: Numbers, longest: int) -> list[tuple[int, int]]:

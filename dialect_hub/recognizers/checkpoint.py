@@ -1,9 +1,9 @@
-"""Finding a recognizer's files, and telling one recognizer from another."""
+"""Finding a network's files, and telling one network from another."""
 
 import dataclasses
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -13,7 +13,7 @@ import xxhash
 from dialect_hub.errors import DialectHubError
 from dialect_hub.hub.lookup import find_snapshot
 from dialect_hub.recognizers.backend import Backend
-from dialect_hub.recognizers.ctc import CTCBackend, Transcript
+from dialect_hub.recognizers.ctc import CTCBackend
 from dialect_hub.storage import HUB_ID
 from dialect_hub.storage.cache import cache_folder, file_state
 from dialect_hub.storage.folders import content_hash
@@ -27,7 +27,7 @@ SHORT_NAMES = {
 SHORT_NAME_OF = {repo_id: name for name, repo_id in SHORT_NAMES.items()}
 DEFAULT_RECOGNIZER = "multipa"
 UNPUBLISHED = "local:"
-"""With the digest after it, what a recognizer in a folder is called in anything that is pushed."""
+"""With the digest after it, what a network in a folder is called in anything that is pushed."""
 
 _WEIGHTS = ("model*.safetensors", "pytorch_model*.bin")  # in the order transformers prefers
 _SETTINGS = ("config.json", "vocab.json", "*_config.json", "added_tokens.json")
@@ -46,7 +46,7 @@ class RecognizerError(DialectHubError):
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """A checkpoint on this disk.
+    """A checkpoint on this disk: of a CTC recognizer, unless a subclass says otherwise.
 
     ``name`` is its Hub id or absolute path, and ``revision`` its Hub commit. ``digest`` covers
     its weights and settings, so a copy in a folder counts as the same recognizer.
@@ -60,6 +60,16 @@ class Checkpoint:
     config: dict[str, Any]
     delimiter_is_blank: bool = False
 
+    role: ClassVar[str] = "recognizer"
+    """What messages call it, and the option that chooses it."""
+
+    refusal: ClassVar[Callable[[str, str], Exception]] = RecognizerError
+    settings_files: ClassVar[Sequence[str]] = (
+        "config.json",
+        "vocab.json",
+        "preprocessor_config.json",
+        "tokenizer_config.json",
+    )
     has_states: ClassVar[bool] = True
     requirements: ClassVar[Sequence[str]] = (
         "accelerate",
@@ -77,18 +87,18 @@ class Checkpoint:
             folder = Path(name).resolve()
             name, revision = str(folder), None
         elif isinstance(name, str) and re.fullmatch(HUB_ID, name):
-            folder = _download(name, revision)
+            folder = cls._download(name, revision)
             revision = folder.name
         else:
-            raise RecognizerError(str(name), "is neither a folder nor a Hub id")
+            raise cls.refusal(str(name), "is neither a folder nor a Hub id")
         if not _weight_files(folder):
-            raise RecognizerError(name, "has no weights (model.safetensors or pytorch_model.bin)")
+            raise cls.refusal(name, "has no weights (model.safetensors or pytorch_model.bin)")
         try:
             config = json.loads((folder / "config.json").read_bytes())
         except (OSError, ValueError) as error:
-            raise RecognizerError(name, f"has no readable config.json ({error})") from error
+            raise cls.refusal(name, f"has no readable config.json ({error})") from error
         if not isinstance(config, dict) or _points_elsewhere(folder, config):
-            raise RecognizerError(name, "names code or weights outside its own weight files")
+            raise cls.refusal(name, "names code or weights outside its own weight files")
         found = cls(name, folder, revision, _digest(folder), config)
         if not _delimiter_is_blank(found):
             return found
@@ -103,8 +113,8 @@ class Checkpoint:
         return ("int8",) * self.is_standard + ("float32", "bfloat16")
 
     def load(
-        self, device: str, precision: str, batch_s: float | None, states: bool
-    ) -> Backend[Transcript]:
+        self, device: str, precision: str, batch_s: float | None, states: bool = True
+    ) -> Backend[Any]:
         """Load the weights. Only the first use of int8 needs torch."""
         if precision == "int8":
             from dialect_hub.recognizers.int8.network import Int8Network
@@ -130,25 +140,37 @@ class Checkpoint:
             and not any(self.config.get(extra) for extra in extras)
         )
 
+    @classmethod
+    def require_safe(cls, name: str, revision: str | None) -> None:
+        """Fetch the network that a model names, unless that would mean downloading a pickle.
 
-def require_safe(name: str, revision: str | None) -> None:
-    """Fetch the recognizer that a model names, unless that would mean downloading a pickle.
+        A model is not trusted to choose one. The short names' checkpoints are our choice, and
+        what is on this disk already was the user's.
+        """
+        if name.startswith(UNPUBLISHED):
+            raise DialectHubError(
+                f"The model's {cls.role} ({name}) was a folder on its author's machine. "
+                f"Point --{cls.role} at a copy of it."
+            )
+        if name in SHORT_NAMES.values() or Path(name).is_absolute():
+            return
+        on_hub = re.fullmatch(HUB_ID, name)
+        if not on_hub or not _weight_files(cls._download(name, revision, _WEIGHTS[:1])):
+            raise DialectHubError(
+                f"The model's {cls.role}, {name}, is no Hub model with safetensors weights, and "
+                f"other weights are pickles. If you trust it, name it yourself with --{cls.role}."
+            )
 
-    A model is not trusted to choose one. The short names' checkpoints are our choice, and what
-    is on this disk already was the user's.
-    """
-    if name.startswith(UNPUBLISHED):
-        raise DialectHubError(
-            f"The model's recognizer ({name}) was a folder on its author's machine. "
-            "Point --recognizer at a copy of it."
-        )
-    if name in SHORT_NAMES.values() or Path(name).is_absolute():
-        return
-    if not re.fullmatch(HUB_ID, name) or not _weight_files(_download(name, revision, _WEIGHTS[:1])):
-        raise DialectHubError(
-            f"The model's recognizer, {name}, is no Hub model with safetensors weights, and other "
-            "weights are pickles. If you trust it, name it yourself with --recognizer."
-        )
+    @classmethod
+    def _download(cls, repo_id: str, revision: str | None, kinds: Sequence[str] = _WEIGHTS) -> Path:
+        def is_complete(folder: Path) -> bool:
+            has_settings = all((folder / name).exists() for name in cls.settings_files)
+            return has_settings and len(_weight_files(folder)) == 1
+
+        try:
+            return find_snapshot(repo_id, revision, kinds, is_complete)
+        except DialectHubError as error:
+            raise cls.refusal(repo_id, f"could not be downloaded ({error})") from error
 
 
 def _points_elsewhere(folder: Path, config: dict[str, Any]) -> bool:
@@ -184,18 +206,6 @@ def _delimiter_is_blank(checkpoint: Checkpoint) -> bool:
 
         memo.write_text(blank := "delimiter" if favours_delimiter(checkpoint) else "pad")
     return blank == "delimiter"
-
-
-def _download(repo_id: str, revision: str | None, kinds: Sequence[str] = _WEIGHTS) -> Path:
-    try:
-        return find_snapshot(repo_id, revision, kinds, _is_complete)
-    except DialectHubError as error:
-        raise RecognizerError(repo_id, f"could not be downloaded ({error})") from error
-
-
-def _is_complete(folder: Path) -> bool:
-    needed = ("config.json", "vocab.json", "preprocessor_config.json", "tokenizer_config.json")
-    return len(_weight_files(folder)) == 1 and all((folder / name).exists() for name in needed)
 
 
 def _weight_files(folder: Path) -> list[Path]:

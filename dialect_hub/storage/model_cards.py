@@ -40,10 +40,16 @@ def render_card(config: Config, location: str) -> str:
         **config,
         location=location,
         provenances=config["recognizers"],
-        needs_recognizer=location != THIS_FOLDER
-        and any(is_local(entry["recognizer"]) for entry in config["recognizers"]),
+        unpublished=[] if location == THIS_FOLDER else local_networks(config),
         credits=unique_credits([*trained_on, *tested_on.get("credits", [])]),
     )
+
+
+def local_networks(config: Config) -> list[str]:
+    """Which of a model's ``recognizer`` and ``encoder`` are folders, and so not on the Hub."""
+    local = [one for one in config.get("recognizers", []) if is_local(one["recognizer"])]
+    roles = ("encoder" if one.get("column") == "encoder_frames" else "recognizer" for one in local)
+    return list(dict.fromkeys(roles))
 
 
 DIALECT_MODEL = ModelKind("dialect-hub-model", 2, "dialect-hub train", render_card)

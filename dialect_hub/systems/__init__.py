@@ -2,6 +2,7 @@
 
 from dialect_hub.systems.base import SYSTEMS, System
 from dialect_hub.systems.catalogue import PRESETS, make_system
+from dialect_hub.systems.encoder import EncoderSystem
 from dialect_hub.systems.fusion import FusionSystem
 from dialect_hub.systems.gmm import GMMSystem, GMMTokenSystem
 from dialect_hub.systems.ngram import NGramSystem
@@ -11,6 +12,7 @@ from dialect_hub.systems.prlm import PRLMSystem
 __all__ = [
     "PRESETS",
     "SYSTEMS",
+    "EncoderSystem",
     "FusionSystem",
     "GMMSystem",
     "GMMTokenSystem",

@@ -124,6 +124,10 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """Take the rows as one speaker's, and tell what each phone or word adds to the scores."""
         return self._evidence(self._rows(X))
 
+    def evidence_by_frame(self, X: Any) -> Evidence | None:
+        """The same with a part for each encoder frame, if the system reads nothing else."""
+        return None
+
     def amounts(self, statistics: Statistics) -> Scores:
         """How much speech each row of statistics stands for, in the system's own unit."""
         return statistics[:, [0]].toarray()[:, 0]
@@ -140,6 +144,10 @@ class System(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def reads(self, rows: pd.DataFrame) -> list[str]:
         """The columns that this system would train on."""
         raise NotImplementedError
+
+    def novelty(self, statistics: Statistics) -> Scores:
+        """How far each row of statistics is from the training data. New speakers get about 1."""
+        return np.ones(statistics.shape[0])
 
     def unfamiliar(self, statistics: Statistics) -> NDArray[np.bool_]:
         """Which rows of statistics are too unlike the training data to be given a dialect."""

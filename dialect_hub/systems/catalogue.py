@@ -35,7 +35,8 @@ _XGBOOST = {
     "reg_alpha": 7,
 }
 PRESETS: dict[str, tuple[str, dict[str, Any]]] = {
-    "auto": ("fusion", {}),
+    "auto": ("fusion", {"add_encoder": True}),
+    "same-text": ("fusion", {"add_encoder": True, "same_text": True}),
     "thesis": ("ngram", _THESIS | {"ngrams": (3, 4), "join": 8, "C": 100.0}),
     "thesis-naive-bayes": (
         "ngram",

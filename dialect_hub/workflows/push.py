@@ -11,15 +11,14 @@ from typing import Any
 from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.evaluation.overlap import TrainingSet
-from dialect_hub.features.phones import Phones
+from dialect_hub.features.network import provenances_of
 from dialect_hub.hub.datasets import MANIFEST, push_rows
 from dialect_hub.hub.lookup import find_model
 from dialect_hub.hub.models import model_files, public_names
 from dialect_hub.hub.uploads import Repository, Upload
 from dialect_hub.identifier import DialectIdentifier
-from dialect_hub.storage import is_local
 from dialect_hub.storage.credits import unique_credits, with_given_credit
-from dialect_hub.storage.model_cards import DIALECT_MODEL
+from dialect_hub.storage.model_cards import DIALECT_MODEL, local_networks
 from dialect_hub.storage.model_folders import ModelKind, read_config
 from dialect_hub.stress import STRESS_MODEL, StressMarker
 
@@ -36,6 +35,7 @@ def push(
     dry_run: bool = False,
     include: Sequence[str] = (),
     recognizer: str | Sequence[str] = (),
+    encoder: str | None = None,
     credit: str | None = None,
     license: str | None = None,
     config: str | None = None,
@@ -54,8 +54,8 @@ def push(
     include
         Further columns to send, such as ``sentence`` or ``audio``; or for a model ``speakers``
         or ``vocabulary``, the words and n-grams that only one speaker said.
-    recognizer
-        The Hub id of a recognizer that was used from a folder.
+    recognizer, encoder
+        The Hub id of a network that was used from a folder.
     credit, license
         The corpus and its licence, where the data states none.
     config
@@ -68,16 +68,15 @@ def push(
         repository = dataset_repository(repo_id, public=public, dry_run=dry_run)
         rows = Corpus.read(source, where, columns, audio_roots).rows
         rows = with_given_credit(rows, credit, license)
-        provenance = Phones.provenance_of(rows)
-        named = public_names(
-            {"phones": provenance} if provenance else {}, _split_commas(recognizer)
-        )
-        return push_rows(rows, named.get("phones"), repository, include, config)
+        named = public_names(provenances_of(rows), _split_commas(recognizer), encoder)
+        return push_rows(rows, named, repository, include, config)
     if config or where or columns or audio_roots:
         raise DialectHubError("--config, --where, --column and --audio-root are only for data.")
     with tempfile.TemporaryDirectory(prefix="dialect-hub-") as scratch:
         model, folder = load_any_model(source), Path(scratch)
-        kind, withheld = save_public_copy(model, folder, recognizer, include, credit, license)
+        kind, withheld = save_public_copy(
+            model, folder, recognizer, encoder, include, credit, license
+        )
         repository = Repository(repo_id, "model", "config.json", public=public, dry_run=dry_run)
         existing = repository.fetch("config.json")
         if existing and read_config(existing.parent).get("kind") != kind.name:
@@ -108,6 +107,7 @@ def save_public_copy(
     model: DialectIdentifier | StressMarker,
     folder: Path,
     recognizer: str | Sequence[str],
+    encoder: str | None,
     include: Sequence[str],
     credit: str | None = None,
     license: str | None = None,
@@ -122,8 +122,10 @@ def save_public_copy(
         return facts | {"credits": unique_credits(entries)}
 
     if isinstance(model, StressMarker):
-        if recognizer or include:
-            raise DialectHubError("--recognizer and --include are not for a stress model.")
+        if recognizer or encoder or include:
+            raise DialectHubError(
+                "--recognizer, --encoder and --include are not for a stress model."
+            )
         names = (one["credit"] for one in model.about["credits"] if one["credit"])
         about = credited(model.about) | {"lexicon": next(names, "Unnamed lexicon")}
         dataclasses.replace(model, about=about).save_pretrained(folder)
@@ -145,7 +147,7 @@ def save_public_copy(
         withheld.append("vocabulary")
         if evaluation:
             evaluation["notes"].append(_MEASURED_BEFORE)
-    named = public_names(model.provenances, _split_commas(recognizer))
+    named = public_names(model.provenances, _split_commas(recognizer), encoder)
     public = DialectIdentifier(
         system, named, training_set, model.rows_by_dialect, credited(model.training), evaluation
     )
@@ -170,8 +172,10 @@ def _log_caveats(config: Mapping[str, Any]) -> None:
         log.info("A stress model can give back its lexicon's stresses, so that licence applies.")
     elif not config["evaluation"]:
         log.info("The card says that the model was not evaluated. `evaluate --card` changes that.")
-    if any(is_local(entry["recognizer"]) for entry in config.get("recognizers", [])):
+    for role in local_networks(config):
         log.warning(
-            "The recognizer is a folder here, so others need a copy to use the model on audio. "
-            "If it is on the Hub, give its id with --recognizer."
+            "The %s is a folder here, so others need a copy to use the model on audio. "
+            "If it is on the Hub, give its id with --%s.",
+            role,
+            role,
         )

@@ -14,13 +14,16 @@ from dialect_hub.corpora.paths import exists
 from dialect_hub.corpora.sources import Data
 from dialect_hub.corpora.speakers import speaker_numbers
 from dialect_hub.errors import DialectHubError, quoted
-from dialect_hub.evaluation.overlap import TrainingSet
-from dialect_hub.features.frontend import Frontend, drop_empty
+from dialect_hub.evaluation.confounds import warn_of_confounds
+from dialect_hub.evaluation.overlap import TrainingSet, TrainingText
+from dialect_hub.features.frames import FRAMES, has_audio
+from dialect_hub.features.frontend import Frontend, drop_empty, feature_names
 from dialect_hub.features.phones import Phones, phones_column
 from dialect_hub.identifier import DialectIdentifier
-from dialect_hub.recognizers.recognizer import Provenance, Recognizer, choose_device
+from dialect_hub.recognizers.network import Provenance, choose_device
+from dialect_hub.recognizers.recognizer import Recognizer
 from dialect_hub.storage.model_cards import DIALECT_MODEL
-from dialect_hub.systems import System, make_system
+from dialect_hub.systems import FusionSystem, System, make_system
 from dialect_hub.systems.catalogue import fuse_recognizers
 
 log = logging.getLogger(__name__)
@@ -36,6 +39,7 @@ def train(
     where: Sequence[str] = (),
     leave_out: str | Path | pd.DataFrame | None = None,
     recognizer: str | Path | Sequence[str | Path] | None = None,
+    encoder: str | Path | None = None,
     also: Sequence[Data] = (),
     precision: str = "auto",
     device: str = "auto",
@@ -55,8 +59,10 @@ def train(
     leave_out
         A table of speakers, recordings or rows to skip, such as a report's suspects.
     recognizer
-        Transcribe the data's audio with this recognizer first. Data that has no transcriptions
-        goes through the default one. Several recognizers are used in parallel and fused.
+        Transcribe the data's audio with this recognizer first. A system that needs phones uses the
+        default one. Several recognizers are used in parallel and fused.
+    encoder
+        The Hub id or the folder of a Whisper checkpoint, in place of openai/whisper-small.
     also
         Transcriptions of the same rows by other recognizers, to fuse with the data's own.
 
@@ -78,7 +84,7 @@ def train(
     others = [Corpus.read(table, (), columns) for table in also]
     names = [recognizer] if isinstance(recognizer, str | Path) else list(recognizer or ())
     corpus, provenances = with_features(
-        corpus, system, names, others, columns, precision=precision, device=device
+        corpus, system, names, others, columns, encoder, precision=precision, device=device
     )
     system = to_device(fuse_recognizers(system, corpus.rows), device)
     reads = system.reads(corpus.rows)
@@ -94,10 +100,18 @@ def train(
     )
     if "speaker_id" not in rows:
         log.warning("The rows have no speaker ids, so the model may learn voices for dialects.")
+    warn_of_confounds(rows)
     system.fit(rows, rows["dialect"], speaker_numbers(rows))
     counts = {str(name): int(n) for name, n in rows["dialect"].value_counts().sort_index().items()}
+    reads = system.columns_  # a fusion may have left members out
     model = DialectIdentifier(
-        system, provenances, TrainingSet.of(rows, reads), counts, corpus.describe(), device=device
+        system,
+        {name: made for name, made in provenances.items() if name in feature_names(reads)},
+        TrainingSet.of(rows, reads),
+        counts,
+        corpus.describe(),
+        device=device,
+        training_text=TrainingText.of(rows, reads),
     )
     if out is not None:
         model.save_pretrained(out)
@@ -111,6 +125,7 @@ def with_features(
     recognizers: Sequence[str | Path] = (),
     others: Sequence[Corpus] = (),
     columns: Mapping[str, str] | None = None,
+    encoder: str | Path | None = None,
     **options: Any,
 ) -> tuple[Corpus, dict[str, Provenance]]:
     """Add what a system would train on, and tell which networks made it."""
@@ -127,8 +142,36 @@ def with_features(
     added = sum(not one or one.recognizer_digest not in digests for one in provenances)
     further = [phones_column(position) for position in range(1, max(len(networks), 1) + added)]
     expected = corpus.rows.assign(**dict.fromkeys(further, ""))
+    if isinstance(system, FusionSystem) and not system.systems:
+        if networks or others:
+            expected = expected.assign(phones=expected.get("phones", ""))
+        if encoder or (system.add_encoder and _encoder_suits(corpus.rows)):
+            expected = expected.assign(**{FRAMES: None})
     reads = fuse_recognizers(system, expected).reads(expected)
-    return Frontend(reads, networks, **options).add_to(corpus, others)
+    if encoder and FRAMES not in reads:
+        raise DialectHubError(f"The {system.name} system reads no encoder. Leave --encoder out.")
+    return Frontend(reads, networks | {FRAMES: encoder}, **options).add_to(corpus, others)
+
+
+def _encoder_suits(rows: pd.DataFrame) -> bool:
+    """Whether the default system computes encoder frames. If it passes over audio, it says why."""
+    if FRAMES in rows or "text" in rows:
+        return False
+    if "phones" not in rows:
+        return "audio" in rows
+    if "phone_states" not in rows or rows["phone_states"].isna().all():
+        if "audio" in rows:
+            log.info(
+                "These phones have no states, so the model reads only phones, and takes pasted "
+                "ones. For a better model of recordings, add --encoder openai/whisper-small."
+            )
+        return False
+    if not (reachable := has_audio(rows)):
+        log.warning(
+            "The audio of these transcriptions is missing, so the model goes without the encoder, "
+            "and is weaker on new words and in noise. If it has moved, add --audio-root."
+        )
+    return reachable
 
 
 def to_device(system: System, device: str) -> System:

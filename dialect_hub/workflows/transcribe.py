@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import pandas as pd
+
 from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.corpora.overwriting import refuse_losing_transcriptions, refuse_overwriting
 from dialect_hub.corpora.paths import require_audio
@@ -43,7 +45,8 @@ def transcribe(
     recognizer
         A short name, a Hub id, a folder, or a ``Recognizer`` with its own precision and device.
     states
-        Store phone states, which the best system needs. They carry the speaker's voice.
+        Store phone states, which carry the speaker's voice. Without them, the default model
+        reads only the phones, and so takes pasted ones.
     columns
         Our column names to yours, such as ``{"dialect": "Region"}``.
     where
@@ -55,13 +58,26 @@ def transcribe(
     load
         Open the result. Without that nothing is returned, and no copy is made in the cache.
     """
-    # What would go wrong is refused before any network is loaded.
-    refuse_overwriting([data], out := Path(out))
-    dataset_output(out).check()
-    rows = with_given_credit(Corpus.read(data, where, columns, audio_roots).rows, credit, license)
-    refuse_losing_transcriptions(rows, out, resuming=True)
-    require_audio(rows)
+    rows = rows_to_compute(data, out := Path(out), where, columns, audio_roots, credit, license)
     if not isinstance(recognizer, Recognizer):
         recognizer = Recognizer(recognizer, precision=precision, device=device, states=states)
     write_features(rows, out, Phones(network=recognizer))
     return open_stored(out) if load else None
+
+
+def rows_to_compute(
+    data: Data,
+    out: Path,
+    where: Sequence[str],
+    columns: Mapping[str, str] | None,
+    audio_roots: Sequence[str | Path],
+    credit: str | None,
+    license: str | None,
+) -> pd.DataFrame:
+    """Read the rows of a run. What would go wrong is refused before any network is loaded."""
+    refuse_overwriting([data], out)
+    dataset_output(out).check()
+    rows = with_given_credit(Corpus.read(data, where, columns, audio_roots).rows, credit, license)
+    refuse_losing_transcriptions(rows, out, resuming=True)
+    require_audio(rows)
+    return rows

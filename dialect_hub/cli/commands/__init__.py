@@ -32,9 +32,9 @@ def _version(
 @command(
     app,
     option("--out DIR", "Where to keep the results.", Path, Path("dialect-hub-demo")),
-    option("--recognizer NAME", options.RECOGNIZER_HELP, default="english"),
+    option("--recognizer NAME", f"Transcribe first. {options.RECOGNIZER_HELP}"),
 )
-def demo(out: Path, recognizer: str) -> None:
+def demo(out: Path, recognizer: str | None) -> None:
     """Run the whole pipeline on synthetic English accents."""
     from dialect_hub.cli.demo import run_demo
 

@@ -8,6 +8,7 @@ import typer
 
 import dialect_hub
 from dialect_hub.cli import options
+from dialect_hub.cli.commands.models import ENCODER
 from dialect_hub.cli.commands.publishing import print_upload
 from dialect_hub.cli.declaring import REQUIRED, argument, command, flag, option
 from dialect_hub.errors import DialectHubError
@@ -58,7 +59,7 @@ def prepare(sources: list[str], out: Path, **arguments: Any) -> None:
     DATASET_OUT,
     option("--recognizer NAME", options.RECOGNIZER_HELP, default="multipa"),
     *options.COMPUTING,
-    flag("--states/--no-states", "Store phone states, for the best system.", True),
+    flag("--states/--no-states", "Store phone states. Without, models take pasted phones.", True),
     *options.READING,
     *options.CREDITS,
     option("--push OWNER/NAME", "Then push to this Hub repository."),
@@ -80,3 +81,18 @@ def transcribe(
     dialect_hub.transcribe(out=out, load=False, **arguments)
     if push:
         print_upload(dialect_hub.push(out, push, public=public, include=include))
+
+
+@command(
+    commands,
+    options.DATA,
+    DATASET_OUT,
+    ENCODER,
+    *options.COMPUTING,
+    flag("--copies/--no-copies", "Store the augmented copies that training needs.", True),
+    *options.READING,
+    *options.CREDITS,
+)
+def embed(encoder: str | None, **arguments: Any) -> None:
+    """Turn recordings into encoder frames. The same command resumes."""
+    dialect_hub.embed(load=False, **arguments | ({"encoder": encoder} if encoder else {}))

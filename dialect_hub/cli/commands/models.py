@@ -27,30 +27,37 @@ COMMON_SETTINGS = (
     option("--join K", "Utterances in a training example.", int),
     flag("--tfidf/--no-tfidf", "Weigh n-grams by tf-idf.", None),
 )
-
-
-@command(
-    commands,
-    TRANSCRIPTIONS,
-    options.MODEL_OUT,
+ENCODER = option("--encoder NAME", "A Whisper checkpoint's Hub id or folder, if not whisper-small.")
+LOADING = (*options.LOADING, option("--encoder NAME", "Where the model's encoder is, if moved."))
+TRAINING = (
     option(
         "--system NAME",
-        "auto, ngram, prlm, gmm, gmm-prlm, phone-states, fusion or a preset.",
+        "auto, same-text, fusion, encoder, ngram, prlm, gmm, phone-states or a preset.",
         default="auto",
     ),
     *COMMON_SETTINGS,
     options.SETTINGS,
     option("--recognizer NAME", f"For audio; repeat to fuse. {options.RECOGNIZER_HELP}", list[str]),
+    ENCODER,
     *options.COMPUTING,
     option("--leave-out TABLE", "Speakers or recordings to skip, as from report.", Path),
     options.SPLIT,
     *options.READING,
 )
-def train(data: list[str], settings: dict[str, Any], **arguments: Any) -> None:
-    """Train a model on transcriptions or recordings."""
+
+
+def training_arguments(data: list[str], **arguments: Any) -> dict[str, Any]:
+    """The values of ``TRANSCRIPTIONS`` and ``TRAINING``, as Python's ``train`` takes them."""
     common = take(arguments, COMMON_SETTINGS)
     given = {name: value for name, value in common.items() if value is not None}
-    dialect_hub.train(data[0], also=data[1:], settings=given | settings, **arguments)
+    settings = given | arguments["settings"]
+    return arguments | {"data": data[0], "also": data[1:], "settings": settings}
+
+
+@command(commands, TRANSCRIPTIONS, options.MODEL_OUT, *TRAINING)
+def train(**arguments: Any) -> None:
+    """Train a model on recordings or transcriptions."""
+    dialect_hub.train(**training_arguments(**arguments))
 
 
 @command(
@@ -63,7 +70,7 @@ def train(data: list[str], settings: dict[str, Any], **arguments: Any) -> None:
     flag("--card", "Put the figures into the model's card."),
     flag("--allow-seen-speakers", "Accept speakers that the model trained on."),
     options.JSON,
-    *options.LOADING,
+    *LOADING,
     options.SPLIT,
     *options.READING,
 )
@@ -77,7 +84,7 @@ def evaluate(
     import_evaluate()
     if card and not Path(model).is_dir():
         raise DialectHubError("--card writes into a model folder, so MODEL must be one.")
-    loading = take(arguments, options.LOADING)
+    loading = take(arguments, LOADING)
     identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
     result = dialect_hub.evaluate(identifier, data[0], also=data[1:], **arguments)
     print_evaluation(result, as_json)
@@ -97,13 +104,13 @@ def evaluate(
     flag("--explain", "Also give the stretches that support the answer."),
     option("--unsure-below P", "Answer unsure below this probability.", float, 0.0),
     options.JSON,
-    *options.LOADING,
+    *LOADING,
 )
 def identify(model: str, files: list[Path], **arguments: Any) -> None:
     """Tell the dialect of each file."""
     from dialect_hub.cli.answers import print_identifications
 
-    loading = take(arguments, options.LOADING)
+    loading = take(arguments, LOADING)
     identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
     if not print_identifications(identifier, files, **arguments):
         raise typer.Exit(1)
@@ -115,7 +122,7 @@ def identify(model: str, files: list[Path], **arguments: Any) -> None:
     FILES,
     option("--claim --dialect DIALECT", "The claimed dialect.", default=REQUIRED),
     options.JSON,
-    *options.LOADING,
+    *LOADING,
 )
 def verify(model: str, files: list[Path], claim: str, as_json: bool, **loading: Any) -> None:
     """Score the claim that each file is in a dialect."""

@@ -9,6 +9,7 @@ import typer
 
 import dialect_hub
 from dialect_hub.cli import options
+from dialect_hub.cli.commands.models import LOADING
 from dialect_hub.cli.declaring import argument, command, flag, option
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ PUBLISHING = (
     flag("--dry-run", "Only list what would go."),
     options.INCLUDE,
     option("--recognizer ID", "The Hub id of a recognizer that was used from a folder.", list[str]),
+    option("--encoder ID", "The Hub id of an encoder that was used from a folder."),
 )
 
 
@@ -43,7 +45,7 @@ def push(**arguments: Any) -> None:
     options.MODEL,
     option("--host ADDRESS", "0.0.0.0 opens it to other machines.", default="127.0.0.1"),
     option("--port N", "By default, the first free one from 7860.", int),
-    *options.LOADING,
+    *LOADING,
 )
 def serve(**arguments: Any) -> None:
     """Try a model in the browser."""

@@ -15,7 +15,7 @@ import numpy as np
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from dialect_hub.onnx_sessions import open_session
+from dialect_hub.audio.onnx_sessions import open_session
 from dialect_hub.parallel import available_cores
 from dialect_hub.recognizers.backend import Key, Pieces
 from dialect_hub.recognizers.checkpoint import Checkpoint

@@ -9,7 +9,7 @@ from dialect_hub.audio.level import at_level
 from dialect_hub.errors import DialectHubError
 from dialect_hub.recognizers.checkpoint import Checkpoint
 
-DEFAULT_ENCODER = "openai/whisper-small"
+WHISPER_SMALL = "openai/whisper-small"
 RATE, WINDOW, HOP = 16_000, 400, 160
 POOLED = 4
 """How many of Whisper's 20 ms positions make one frame."""
@@ -58,6 +58,6 @@ class EncoderError(DialectHubError):
 
     def __init__(self, name: str, reason: str) -> None:
         super().__init__(
-            f"The encoder '{name}' {reason}. Choose a Whisper checkpoint, such as "
-            f"{DEFAULT_ENCODER}, by its Hub id or its folder."
+            f"The encoder '{name}' {reason}. Choose another with --encoder: the Hub id or the "
+            f"folder of a Whisper checkpoint, such as {WHISPER_SMALL}."
         )

@@ -10,6 +10,7 @@ from torch.nn import functional
 from transformers.audio_utils import mel_filter_bank
 from transformers.models.whisper.modeling_whisper import WhisperEncoder
 
+from dialect_hub.recognizers.batching import TorchBackend
 from dialect_hub.recognizers.checkpoint import Checkpoint
 from dialect_hub.recognizers.pretrained import load_weights, loading
 from dialect_hub.recognizers.whisper.layout import (
@@ -24,12 +25,11 @@ from dialect_hub.recognizers.whisper.layout import (
 )
 
 
-class PaddedEncoder:
+class PaddedEncoder(torch.nn.Module):
     """The layers of a checkpoint's encoder that its layout uses, and nothing of its decoder."""
 
-    def __init__(
-        self, checkpoint: Checkpoint, dtype: torch.dtype = torch.float32, device: str = "cpu"
-    ) -> None:
+    def __init__(self, checkpoint: Checkpoint, dtype: torch.dtype = torch.float32) -> None:
+        super().__init__()
         self.layout = Layout.of(checkpoint)
         with loading(checkpoint, EncoderError):
             model, missing = load_weights(
@@ -41,14 +41,14 @@ class PaddedEncoder:
             )
         if missing:
             raise EncoderError(checkpoint.name, f"lacks the weights {missing[0]}")
-        self.model = model.to(device)
+        self.model = model
         filters = mel_filter_bank(
             WINDOW // 2 + 1, model.config.num_mel_bins, 0, RATE / 2, RATE, "slaney", "slaney"
         )
-        self.mel_filters = torch.tensor(filters, dtype=torch.float32, device=device)
+        self.mel_filters = torch.nn.Buffer(torch.tensor(filters, dtype=torch.float32))
 
     @torch.inference_mode()
-    def __call__(self, batch: Sequence[NDArray[np.float32]]) -> tuple[torch.Tensor, list[int]]:
+    def forward(self, batch: Sequence[NDArray[np.float32]]) -> tuple[torch.Tensor, list[int]]:
         """Frames of shape (pieces, frames, width) on the device, and how many each piece has."""
         inputs = [torch.from_numpy(self.layout.network_input(samples)) for samples in batch]
         counts = [len(samples) // FRAME_SAMPLES for samples in inputs]
@@ -82,6 +82,24 @@ class PaddedEncoder:
         )
         level = (self.mel_filters.T @ spectrum.abs().square() * real).clamp_min(1e-10).log10()
         return (level.maximum(level.amax((1, 2), keepdim=True) - 8) + 4) / 4 * real
+
+
+class TorchEncoder(TorchBackend[NDArray[np.float32]]):
+    """The encoder on a GPU, or on the CPU in another precision than int8."""
+
+    def __init__(
+        self, checkpoint: Checkpoint, device: str, precision: str, batch_s: float | None = None
+    ) -> None:
+        self._encoder = PaddedEncoder(checkpoint, getattr(torch, precision))
+        super().__init__(self._encoder, device, batch_s)
+
+    def _forward(self, batch: list[NDArray[np.float32]]) -> Sequence[torch.Tensor]:
+        frames, counts = self._encoder(batch)
+        return frames, torch.tensor(counts)
+
+    def _output(self, *results: NDArray[Any]) -> NDArray[np.float32]:
+        frames, count = results
+        return frames[:count]
 
 
 def _attention(part: Any, x: torch.Tensor, keys: torch.Tensor) -> torch.Tensor:

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 JOINS = (1, 2, 4, 8, 16, 32, 64)
 _ENOUGH_HELD_OUT = ((60_000, 1), (30_000, 200))  # rows and speakers
 _MAX_TRAINING_ROWS = 400_000
+_FEWEST_ROWS = 2
 
 
 class Fold(NamedTuple):
@@ -53,14 +54,23 @@ def assign_folds(
     return partition(labels, groups, [1] * count, seed, reach=2)
 
 
-def held_out_folds(fold: Numbers, labels: Numbers, speakers: Numbers) -> list[Fold]:
-    """Large data needs only the first folds, and only a sample of the other rows to train on."""
-    folds = []
-    for number in np.unique(fold):
+def held_out_folds(
+    fold: Numbers, labels: Numbers, speakers: Numbers, half: Numbers | None = None
+) -> list[Fold]:
+    """Large data needs only the first folds, and only a sample of the other rows to train on.
+
+    Given each row's ``half`` of a repeated text, a fold's speakers are tested on each half in turn,
+    after training on the other half. That needs enough rows of every dialect there.
+    """
+    folds, half = [], np.zeros_like(fold) if half is None else half
+    for number, tested_half in sorted(set(zip(fold.tolist(), half.tolist(), strict=True))):
         tested = speakers[fold < number]
         if any(len(tested) >= rows and len(set(tested)) >= n for rows, n in _ENOUGH_HELD_OUT):
             break
-        train, test = np.flatnonzero(fold != number), np.flatnonzero(fold == number)
+        test = np.flatnonzero((fold == number) & (half == tested_half))
+        train = np.flatnonzero((fold != number) & (half != tested_half))
+        if np.bincount(labels[train], minlength=labels.max() + 1).min() < _FEWEST_ROWS:
+            train = np.flatnonzero(fold != number)
         train = train[shard_rows(labels[train], -(-len(train) // _MAX_TRAINING_ROWS))[0]]
         groups, joins = group_numbers(speakers[test], labels[test]), []
         for size in JOINS:

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from dialect_hub.systems.base import System
+from dialect_hub.systems.encoder import EncoderSystem
 from dialect_hub.systems.fusion.text_members import text_members
 from dialect_hub.systems.ngram import NGramSystem
 from dialect_hub.systems.phone_states import PhoneStateSystem
@@ -23,6 +24,8 @@ def choose_members(rows: pd.DataFrame, min_speakers: int = 1) -> list[System]:
     """
     members: list[System] = []
     columns = [name for name in transcription_columns(rows) if name in rows]
+    if "encoder_frames" in rows:
+        members.append(EncoderSystem())
     if "phone_states" in rows and rows["phone_states"].notna().any():
         members.append(PhoneStateSystem())
     for column in columns if columns or members else ["phones"]:

@@ -1,6 +1,7 @@
 """The fusion system, which is the default."""
 
 import itertools
+import logging
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import clone
 
@@ -24,11 +26,15 @@ from dialect_hub.systems.base import (
 from dialect_hub.systems.checks import check_value
 from dialect_hub.systems.count_cache import fit_held_out
 from dialect_hub.systems.evidence import Evidence
-from dialect_hub.systems.fusion.backends import BACKENDS, apply_backend, check_backend, fit_backend
+from dialect_hub.systems.fusion.backends import BACKENDS, apply_backend, check_backend
 from dialect_hub.systems.fusion.folds import JOINS, Fold, assign_folds, held_out_folds
 from dialect_hub.systems.fusion.members import choose_members
+from dialect_hub.systems.fusion.selection import HeldOut, worthwhile_members
 from dialect_hub.systems.joining import first_rows
 from dialect_hub.systems.ranges import Space
+from dialect_hub.systems.repeated_text import text_halves
+
+log = logging.getLogger(__name__)
 
 _ROWS_IN_TRAINING_AT_ONCE = 500_000
 _MIN_SPEAKERS = 3  # of each dialect, to learn it from what several of them said
@@ -45,8 +51,14 @@ class FusionSystem(System):
     Parameters
     ----------
     systems
-        The members. By default, whichever the data's columns allow. A member's settings go by its
-        name, as in ``ngram__C``, and those of a second of that name as in ``ngram_2__C``.
+        The members. By default, whichever the data's columns allow; beside encoder frames, a
+        recognizer's members are kept only if they help on held-out speakers. A member's settings go
+        by its name, as in ``ngram__C``, and those of a second of that name as in ``ngram_2__C``.
+    add_encoder
+        Have ``train`` compute encoder frames for the default members, where there is audio.
+    same_text
+        The speakers to identify will read the training text. Otherwise, where the corpus repeats
+        its text, the folds differ in what is said as well as in who says it.
     backend
         ``logistic`` or ``gaussian``.
     folds
@@ -64,6 +76,8 @@ class FusionSystem(System):
     name = "fusion"
 
     systems: Sequence[System] = ()
+    add_encoder: bool = False
+    same_text: bool = False
     backend: str = "logistic"
     folds: int = 5
     seed: int = 0
@@ -116,7 +130,13 @@ class FusionSystem(System):
         check_setting(self, "backend", self.backend in BACKENDS, " or ".join(BACKENDS))
         check_setting(self, "folds", self.folds >= 2, "at least 2")
         assigned = assign_folds(rows, self.classes_, labels, speakers, self.folds, self.seed)
-        folds = held_out_folds(assigned, labels, speakers)
+        halves = None if self.same_text else text_halves(rows, labels, speakers)
+        if halves is not None:
+            log.info(
+                "The speakers repeat a text, so the model is calibrated for other words. "
+                "If new speakers will read that same text, use --system same-text."
+            )
+        folds = held_out_folds(assigned, labels, speakers, halves)
         fewest_speakers = pd.Series(speakers).groupby(labels).nunique().min()
         members = self.systems or choose_members(rows, 2 if fewest_speakers >= _MIN_SPEAKERS else 1)
         # In a fusion, phones count fully, whatever the recognizer's confidence.
@@ -133,42 +153,65 @@ class FusionSystem(System):
 
         tasks = [(member, fold) for fold in [None, *folds] for member in members]
         results = in_threads(train, tasks, max(1, min(4, _ROWS_IN_TRAINING_AT_ONCE // len(rows))))
-        self.members_, by_fold = results[:count], results[count:]
+        fitted, by_fold = results[:count], results[count:]
+        by_member = np.stack([np.vstack(by_fold[n::count]) for n in range(count)], axis=1)
+        held_out, kept = _decisions(by_member, folds, labels, speakers), list(range(count))
+        if not self.systems and "encoder_frames" in self.columns_:
+            kept = worthwhile_members([one.columns_[0] for one in fitted], held_out, self.backend)
+        self.members_ = [fitted[number] for number in kept]
+        read = {name for member in self.members_ for name in member.columns_}
+        self.columns_ = [name for name in self.columns_ if name in read]
         self.widths_ = self._widths()
-        held_out = np.stack([np.vstack(by_fold[n::count]) for n in range(count)], axis=1)
-        amounts, scores = held_out[:, 0, 0], held_out[:, :, 1:]
-
-        # A decision has the label and the speaker of its first row.
-        firsts = [fold.test[first_rows(join)] for fold in folds for join in fold.joins]
-        sizes = np.repeat(JOINS * len(folds), [len(first) for first in firsts])
-        spoken = amounts > 0
-        first, sizes = np.concatenate(firsts)[spoken], sizes[spoken]
-        weights = np.bincount(sizes)[sizes] ** -0.5  # long speech has few decisions, but matters
-        n_speakers = len(set(speakers[first]))
-        self.backend_ = fit_backend(
-            self.backend, scores[spoken], amounts[spoken], labels[first], weights, n_speakers
-        )
+        self.backend_ = held_out.backend(self.backend, kept)
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         return sparse.hstack([member.statistics(rows) for member in self.members_], format="csr")
 
+    def evidence_by_frame(self, X: Any) -> Evidence | None:
+        found = [one for member in self.members_ if (one := member.evidence_by_frame(X))]
+        return (
+            self._fuse_evidence(found, self._rows(X)) if len(found) == len(self.members_) else None
+        )
+
     def _evidence(self, rows: pd.DataFrame) -> Evidence:
-        """At a given amount of speech, a back end is affine in the members' scores."""
-        found = [member.evidence(rows) for member in self.members_]
+        return self._fuse_evidence([member.evidence(rows) for member in self.members_], rows)
+
+    def _fuse_evidence(self, found: Sequence[Evidence], rows: pd.DataFrame) -> Evidence:
+        """At a given amount of speech and novelty, a back end is affine in the members' scores."""
         offsets = next((one for one in found if one.offsets[-1] > len(rows)), found[0]).offsets
-        amount = self.members_[0].amounts(sum_rows(self.members_[0].statistics(rows)))
+        parts = self._by_member(sum_rows(self.statistics(rows)))
+        amounts = self.members_[0].amounts(parts[0]).repeat(offsets[-1] + 2)
         # Each part is fused, then the bias, and last a row of zeros for the back end's constant.
         lines = [np.vstack([one.spread(offsets).parts, one.bias, 0 * one.bias]) for one in found]
-        fused = self._apply_backend(np.stack(lines, axis=1), amount.repeat(offsets[-1] + 2))
-        parts, bias, constant = fused[:-2], fused[-2], fused[-1]
-        return Evidence(parts - constant, offsets, bias, all(one.exact for one in found))
+        fused = self._apply_backend(np.stack(lines, axis=1) * self._damping(parts), amounts)
+        values, bias, constant = fused[:-2], fused[-2], fused[-1]
+        return Evidence(values - constant, offsets, bias, all(one.exact for one in found))
+
+    def novelty(self, statistics: Statistics) -> Scores:
+        return self._novelties(self._by_member(statistics)).max(axis=1)
+
+    def unfamiliar(self, statistics: Statistics) -> NDArray[np.bool_]:
+        pairs = zip(self.members_, self._by_member(statistics), strict=True)
+        return np.asarray(np.any([member.unfamiliar(part) for member, part in pairs], axis=0))
 
     def amounts(self, statistics: Statistics) -> Scores:
         return self.members_[0].amounts(statistics[:, : self.widths_[0]])
 
     def _scores(self, statistics: Statistics) -> Scores:
+        return self._fuse(self._by_member(statistics))
+
+    def _by_member(self, statistics: Statistics) -> list[Statistics]:
         ends = np.cumsum([0, *self.widths_])
-        return self._fuse([statistics[:, start:stop] for start, stop in itertools.pairwise(ends)])
+        return [statistics[:, start:stop] for start, stop in itertools.pairwise(ends)]
+
+    def _novelties(self, parts: Sequence[Statistics]) -> Scores:
+        pairs = zip(self.members_, parts, strict=True)
+        return np.column_stack([member.novelty(part) for member, part in pairs])
+
+    def _damping(self, parts: Sequence[Statistics]) -> Scores:
+        """A member that measures novelty divides its scores by it. This makes the others follow."""
+        novelties = self._novelties(parts).clip(1)[:, :, None]
+        return novelties / novelties.max(axis=1, keepdims=True)
 
     def _row_scores(self, rows: pd.DataFrame) -> Scores:
         if rows.empty:
@@ -180,7 +223,7 @@ class FusionSystem(System):
     def _fuse(self, parts: Sequence[Statistics]) -> Scores:
         scores = [member.scores(part) for member, part in zip(self.members_, parts, strict=True)]
         amounts = self.members_[0].amounts(parts[0])
-        return self._apply_backend(np.stack(scores, axis=1), amounts)
+        return self._apply_backend(np.stack(scores, axis=1) * self._damping(parts), amounts)
 
     def _apply_backend(self, scores: Scores, amounts: Scores) -> Scores:
         """Speech longer than any that the back end learned from counts as the longest of that."""
@@ -194,6 +237,16 @@ class FusionSystem(System):
         dropped = sum(member.drop_private_ngrams() for member in self.members_)
         self.widths_ = self._widths()
         return dropped
+
+
+def _decisions(found: Scores, folds: Sequence[Fold], labels: Numbers, speakers: Numbers) -> HeldOut:
+    """From each member's amount and scores. A decision has its first row's label and speaker."""
+    firsts = [fold.test[first_rows(join)] for fold in folds for join in fold.joins]
+    sizes = np.repeat(JOINS * len(folds), [len(first) for first in firsts])
+    spoken = found[:, 0, 0] > 0
+    found, first, sizes = found[spoken], np.concatenate(firsts)[spoken], sizes[spoken]
+    weights = np.bincount(sizes)[sizes] ** -0.5  # long speech has few decisions, but matters
+    return HeldOut(found[:, :, 1:], found[:, 0, 0], labels[first], weights, speakers[first])
 
 
 def members_of(system: System) -> list[System]:

@@ -1,0 +1,53 @@
+"""Putting a corpus through the encoder."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dialect_hub.corpora.sources import Data
+from dialect_hub.corpora.store import open_stored
+from dialect_hub.features.frames import Frames
+from dialect_hub.features.runner import write_features
+from dialect_hub.recognizers.whisper.encoder import DEFAULT_ENCODER, Encoder
+from dialect_hub.workflows.transcribe import rows_to_compute
+
+if TYPE_CHECKING:
+    from datasets import DatasetDict
+
+
+def embed(
+    data: Data,
+    out: str | Path,
+    encoder: str | Path | Encoder = DEFAULT_ENCODER,
+    *,
+    precision: str = "auto",
+    device: str = "auto",
+    copies: bool = True,
+    columns: Mapping[str, str] | None = None,
+    where: Sequence[str] = (),
+    audio_roots: Sequence[str | Path] = (),
+    credit: str | None = None,
+    license: str | None = None,
+    load: bool = True,
+) -> "DatasetDict | None":
+    """Turn recordings into a dataset of encoder frames in the folder ``out``, and open it.
+
+    Calling it again resumes. A transcription keeps its rows and its phones.
+
+    Parameters
+    ----------
+    encoder
+        The Hub id or the folder of a Whisper checkpoint, or an ``Encoder``.
+    copies
+        Also store the augmented copies that training needs. Data that is only tested on needs none.
+
+    The other parameters are those of ``transcribe``.
+    """
+    rows = rows_to_compute(data, out := Path(out), where, columns, audio_roots, credit, license)
+    if not isinstance(encoder, Encoder):
+        encoder = Encoder(encoder, precision=precision, device=device)
+    feature = Frames(network=encoder)
+    if copies:
+        feature.prepare_training(rows)
+    write_features(rows, out, feature, whole="phones" in rows)
+    return open_stored(out) if load else None
