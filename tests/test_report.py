@@ -12,6 +12,7 @@ from test_systems import full_rows
 
 import dialect_hub
 from dialect_hub import DialectHubError, states
+from dialect_hub.reporting.page import SECTIONS
 
 ODD = {"dialect0": "<b>x</b>", "dialect1": "_$a$ & \\b", "dialect2": "=Zürich"}
 
@@ -150,7 +151,8 @@ def test_a_model_is_never_measured_on_its_own_speakers(named):
 def test_the_page_shows_what_the_data_allows(change, sections):
     made = dialect_hub.report(change(full_rows(2, 0)[["speaker_id", "dialect", "phones"]]), jobs=1)
     assert list(made.sections) == sections
-    assert len(made.notes) > 3 or len(sections) > 1
+    assert all(made.missing[name] for name in SECTIONS if name not in sections)
+    assert made.summary["How good"][0] in made.html().replace("&#39;", "'")
 
 
 def test_the_command_takes_sources_in_any_order_and_spares_other_files(tmp_path):
@@ -165,7 +167,9 @@ def test_the_command_takes_sources_in_any_order_and_spares_other_files(tmp_path)
     dialect_hub.sweep({"data": data, "train_join": [1, 2]}, tmp_path / "sweep", jobs=1)
     options = "--figures", "figures", "--geonames", codes, "--suspects", "s.csv", "--jobs", 1
     run_cli("report", "sweep", data, "model", *options, cwd=tmp_path)
-    assert "The fusion model on 30 held-out rows" in (tmp_path / "report.html").read_text("utf-8")
+    assert "The fusion model was tested on 30 held-out rows" in (
+        tmp_path / "report.html"
+    ).read_text("utf-8")
     assert (tmp_path / "figures/map.png").read_bytes().startswith(b"\x89PNG")
     assert ElementTree.parse(tmp_path / "figures/join-grid.svg").getroot().tag.endswith("svg")
     dialect_hub.report(out=tmp_path / "report.html", sweep=tmp_path / "sweep")

@@ -39,13 +39,13 @@ def test_shared_counts_give_the_answers_of_plain_training():
     ]
     validator = CrossValidator(rows, systems[:2], jobs=1)
     folds = validator.folds(2, 0)
-    assert (pd.Series(folds).groupby(rows["speaker_id"]).nunique() == 1).all()
+    assert not set(rows["speaker_id"][folds[0].test]) & set(rows["speaker_id"][folds[0].train])
     for system, levels in zip(systems, validator.cross_validate(systems, folds, [1]), strict=True):
         plain = np.empty((len(rows), 3))
-        for fold in (0, 1):
-            train = rows[folds != fold]
+        for fold in folds:
+            train = rows.iloc[fold.train]
             fitted = clone(system).fit(train, train["dialect"])
-            plain[folds == fold] = fitted.predict_proba(rows[folds == fold])
+            plain[fold.test] = fitted.predict_proba(rows.iloc[fold.test])
         order = first_rows(levels["1"].join)
         assert sorted(order) == list(range(len(rows)))
         np.testing.assert_allclose(levels["1"].probabilities, plain[order], atol=2e-4)

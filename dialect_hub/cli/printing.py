@@ -10,7 +10,10 @@ from rich.console import Console
 from rich.table import Table
 
 from dialect_hub.corpora.schema import in_split_order
+from dialect_hub.evaluation.confounds import confound_table
 from dialect_hub.evaluation.summary import named_levels
+
+_DIALECT_FIGURES = ("precision", "recall", "f1")
 
 
 def print_table(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -38,25 +41,42 @@ def print_corpus(rows: pd.DataFrame) -> None:
 
 
 def print_evaluation(result: dict[str, Any], as_json: bool) -> None:
-    """Print what ``evaluate`` returns."""
+    """Print what ``evaluate`` or ``cross_validate`` returns."""
     if as_json:
         print(json.dumps(result))
         return
     levels = named_levels(result)
-    _print_levels("By amount of speech (95% intervals from resampling speakers)", levels)
+    if len(systems := result.get("systems", {})) > 1:
+        _print_comparison(systems)
+        print(f"The rest is about {next(iter(systems))}.\n")
+    else:
+        _print_levels("By amount of speech, with 95% intervals", levels)
     if "adapted" in result:
         _print_levels(
             "After self-training on the unlabelled test rows", named_levels(result["adapted"])
         )
     for name, level in list(levels.items())[-1:]:
+        print_table(
+            f"Each dialect, per {name}",
+            ["Dialect", "n", "Precision", "Recall", "F1"],
+            [
+                [dialect, f"{own['n']:,}", *(_number(own[key]) for key in _DIALECT_FIGURES)]
+                for dialect, own in level["by_dialect"].items()
+            ],
+        )
         dialects = enumerate(zip(result["dialects"], level["confusion_matrix"], strict=True), 1)
         print_table(
             f"Confusions per {name} (rows are true, columns predicted)",
             ["", *map(str, range(1, len(result["dialects"]) + 1))],
             [[f"{number} {dialect}", *counts] for number, (dialect, counts) in dialects],
         )
+    if confounds := result.get("confounds"):
+        table = confound_table(confounds)
+        print_table("Possible confounds", list(table), table.itertuples(index=False))
     for reason, count in result["left_out"].items():
         print(f"Rows left out, {reason}: {count:,}.")
+    if result["shared_text"] == "different":
+        print("The test speakers say other things than the training speakers did.")
     for note in result["notes"]:
         print(note)
 
@@ -68,11 +88,38 @@ def _print_levels(title: str, levels: dict[str, dict[str, Any]]) -> None:
             f"{level['n']:,}",
             _with_interval(level, "macro_f1"),
             _with_interval(level, "accuracy"),
-            *("" if level[key] is None else f"{level[key]:.3f}" for key in ("eer", "cavg")),
+            *(_number(level[key]) for key in ("eer", "cavg")),
+            f"{level['unfamiliar']:,}",
         ]
         for name, level in levels.items()
     ]
-    print_table(title, ["Decided on", "n", "Macro F1", "Accuracy", "EER", "Cavg"], rows)
+    header = ["Decided on", "n", "Macro F1", "Accuracy", "EER", "Cavg", "Unfamiliar"]
+    shown = None if any(level["unfamiliar"] for level in levels.values()) else -1
+    print_table(title, header[:shown], [row[:shown] for row in rows])
+
+
+def _print_comparison(systems: dict[str, dict[str, Any]]) -> None:
+    for name, figures in systems.items():
+        _print_levels(f"{name}: by amount of speech, with 95% intervals", named_levels(figures))
+    first, *others = systems
+    for name in others:
+        print_table(
+            f"{name} against {first}, paired by speaker",
+            ["Decided on", "Difference in macro F1", "p", "Beyond chance"],
+            [
+                [
+                    level,
+                    f"{found['macro_f1_difference']:+.3f}",
+                    f"{found['p_value']:.4f}",
+                    "yes" if found["beyond_chance"] else "no",
+                ]
+                for level, found in named_levels(systems[name]["against_first"]).items()
+            ],
+        )
+
+
+def _number(value: float | None) -> str:
+    return "" if value is None else f"{value:.3f}"
 
 
 def _with_interval(level: dict[str, Any], name: str) -> str:

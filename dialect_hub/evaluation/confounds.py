@@ -1,6 +1,7 @@
 """How metadata lines up with the dialects. A model can learn a transcriber for a dialect."""
 
 import logging
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from dialect_hub.evaluation.metadata import metadata_columns
 log = logging.getLogger(__name__)
 
 _REVEALING_F1 = 0.85
+_NOTABLE_LOSS = 0.1
 _SHUFFLES = 20
 
 
@@ -22,11 +24,54 @@ def warn_of_confounds(rows: pd.DataFrame) -> None:
         if revealed := alignment(rows, values)["reveals"]:
             log.warning(
                 "%s `dialect-hub cross-validate` measures how much that matters.",
-                describe_revealed(name, revealed),
+                _describe_revealed(name, revealed),
             )
 
 
-def describe_revealed(column: str, dialects: list[str]) -> str:
+def confound_warnings(confounds: dict[str, dict[str, Any]]) -> Iterator[str]:
+    """A sentence for each finding that should change how the score is read."""
+    for name, found in confounds.items():
+        if revealed := found["alignment"]["reveals"]:
+            yield _describe_revealed(name, revealed)
+        recognized = [
+            f"{dialect} (macro F1 {one['macro_f1']:.2f})"
+            for dialect, one in found["within_dialect"].items()
+            if one["macro_f1_interval"][0] > one["chance"]
+        ]
+        if recognized:
+            yield f"The {name} can be recognized within {' and '.join(recognized)}."
+        held_out = found["held_out"]
+        if held_out.get("usual_macro_f1", 0) - held_out.get("macro_f1", 0) >= _NOTABLE_LOSS:
+            untrained = quoted(held_out["untrained"])
+            yield (
+                f"With each {name} held out of training in turn, macro F1 falls from "
+                f"{held_out['usual_macro_f1']:.2f} to {held_out['macro_f1']:.2f}."
+                + (f" Some folds then have no {untrained} to train on." if untrained else "")
+            )
+
+
+def confound_table(confounds: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    """What ``measure_confounds`` found, as text, with a line for each column."""
+    lines = []
+    for name, found in confounds.items():
+        aligned, held_out = found["alignment"], found["held_out"]
+        within = [
+            f"{dialect} {one['macro_f1']:.2f} (chance {one['chance']:.2f})"
+            for dialect, one in found["within_dialect"].items()
+        ]
+        lines.append(
+            {
+                "Column": name,
+                "Gives the dialect": f"{aligned['accuracy']:.0%} (chance {aligned['chance']:.0%})",
+                "F1 with its values held out": held_out.get("error")
+                or f"{held_out['macro_f1']:.2f} (usually {held_out['usual_macro_f1']:.2f})",
+                "Its own F1 within a dialect": ", ".join(within) or "too few speakers",
+            }
+        )
+    return pd.DataFrame(lines)
+
+
+def _describe_revealed(column: str, dialects: list[str]) -> str:
     """A sentence on a column that gives these dialects away."""
     return (
         f"The column {column!r} nearly determines the label {quoted(dialects)}, "

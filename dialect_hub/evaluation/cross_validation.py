@@ -8,18 +8,16 @@ import joblib
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from tqdm import tqdm
 
-from dialect_hub.corpora.partition import partition
-from dialect_hub.corpora.speakers import Numbers, holdout_groups, speaker_numbers
+from dialect_hub.corpora.speakers import Numbers, speaker_numbers
 from dialect_hub.errors import DialectHubError, quoted
-from dialect_hub.evaluation.trials import Trials, run_trials
+from dialect_hub.evaluation.holdout import Fold, speaker_folds
+from dialect_hub.evaluation.trials import Levels, Trials, level_order, run_trials
 from dialect_hub.parallel import available_cores
 from dialect_hub.systems.base import System
 from dialect_hub.systems.count_cache import CountCache, NGramCounts, fit_held_out
 from dialect_hub.systems.joining import first_rows
-
-Levels = dict[str, Trials]
-"""The decisions for each amount of speech, as ``run_trials`` names them."""
 
 
 class FitTask(NamedTuple):
@@ -41,6 +39,7 @@ class CrossValidator:
             raise DialectHubError("--jobs takes a number from 1 up.")
         self.rows, self.jobs = rows, jobs or available_cores()
         self.labels, names = pd.factorize(rows["dialect"], sort=True)
+        self._named_labels = pd.Categorical.from_codes(self.labels, names)
         self.dialects, self.speakers = [str(name) for name in names], speaker_numbers(rows)
         if len(names) < 2:
             raise DialectHubError(
@@ -52,8 +51,9 @@ class CrossValidator:
     def run(self, fits: Sequence[FitTask]) -> Iterator[tuple[int, list[Levels] | DialectHubError]]:
         """Each fit's number with its decisions on each test set, or its error, in any order."""
         inputs = [self._cache.inputs(fit.system) for fit in fits]
+        shared = self._layout, self._named_labels, self.speakers
         tasks = (
-            joblib.delayed(_run)(number, fit, given, self._layout, self.labels, self.speakers)
+            joblib.delayed(_run)(number, fit, given, *shared)
             for number, (fit, given) in enumerate(zip(fits, inputs, strict=True))
         )
         workers = self.jobs if len(fits) > 1 else 1
@@ -66,26 +66,34 @@ class CrossValidator:
                 "Run the command again with fewer --jobs."
             ) from error
 
-    def folds(self, count: int, seed: int) -> Numbers:
-        """Each row's fold. No speaker is in two, nor a place where there are enough of them."""
-        if count < 2:
-            raise DialectHubError("--folds takes a number from 2 up.")
-        groups = holdout_groups(self.rows, self.labels)
-        return partition(self.rows["dialect"], groups, [1] * count, seed, reach=2)
+    def folds(self, count: int, seed: int) -> list[Fold]:
+        """Folds that share no speaker, nor a place where there are enough of them."""
+        return speaker_folds(self.rows, count, seed)
 
     def cross_validate(
-        self, systems: Sequence[System], folds: Numbers, joins: Sequence[int]
+        self, systems: Sequence[System], folds: Sequence[Fold], joins: Sequence[int]
     ) -> list[Levels | DialectHubError]:
-        """Each system's decisions on all rows, each made without that row's fold."""
-        parts = [(np.flatnonzero(folds != n), np.flatnonzero(folds == n)) for n in np.unique(folds)]
+        """Each system's decisions on the test rows of all folds, pooled in the same order."""
+        for fold in folds:
+            if len(np.unique(self.labels[fold.train])) < 2:
+                raise DialectHubError(
+                    f"Without {fold.name!r}, fewer than two dialects are left to train on."
+                )
         fits = [
-            FitTask(system, train, [test], joins) for system in systems for train, test in parts
+            FitTask(system, fold.train, [fold.test], joins) for system in systems for fold in folds
         ]
-        found = dict(self.run(fits))
+        found = dict(tqdm(self.run(fits), total=len(fits), unit="fit", leave=False, disable=None))
         return [
-            _pool([found[start + fold] for fold in range(len(parts))])
-            for start in range(0, len(fits), len(parts))
+            _pool([found[start + fold] for fold in range(len(folds))])
+            for start in range(0, len(fits), len(folds))
         ]
+
+    def decide(self, system: System, folds: Sequence[Fold], joins: Sequence[int]) -> Levels:
+        """Cross-validate one system. A fit that fails raises its error."""
+        (levels,) = self.cross_validate([system], folds, joins)
+        if isinstance(levels, DialectHubError):
+            raise levels
+        return levels
 
 
 def _run(
@@ -93,20 +101,21 @@ def _run(
     fit: FitTask,
     inputs: pd.DataFrame | NGramCounts,
     layout: pd.DataFrame,
-    labels: Numbers,
+    dialects: pd.Categorical,
     speakers: Numbers,
 ) -> tuple[int, list[Levels] | DialectHubError]:
-    try:
+    try:  # with the dialects' names, which a system's messages quote
         system, statistics = fit_held_out(
-            fit.system, inputs, labels, speakers, fit.train, fit.tests
+            fit.system, inputs, np.asarray(dialects), speakers, fit.train, fit.tests
         )
     except DialectHubError as error:
         return number, error
+    labels = dialects.codes.astype(np.intp)
 
     def among_all(trials: Trials, test: Numbers) -> Trials:
         """Refer to all rows and all dialects, not to those of this fit."""
         join, probabilities = trials.join, np.zeros((len(trials.truth), labels.max() + 1))
-        probabilities[:, system.classes_] = trials.probabilities
+        probabilities[:, dialects.categories.get_indexer(system.classes_)] = trials.probabilities
         parts = join.data, test[join.indices], join.indptr
         join = sparse.csr_array(parts, (join.shape[0], len(labels)))
         return trials._replace(
@@ -127,9 +136,8 @@ def _pool(folds: Sequence[list[Levels] | DialectHubError]) -> Levels | DialectHu
             return fold
         for name, trials in fold[0].items():
             by_level.setdefault(name, []).append(trials)
-    return {
-        name: Trials(*map(_stack, zip(*parts, strict=True))) for name, parts in by_level.items()
-    }
+    names = sorted(by_level, key=level_order)  # a later fold may reach more than the first
+    return {name: Trials(*map(_stack, zip(*by_level[name], strict=True))) for name in names}
 
 
 def _stack(parts: Sequence[Any]) -> Any:

@@ -3,6 +3,7 @@
 import re
 
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from dialect_hub.corpora.columns import ALIASES, PROVENANCE, column_key
 from dialect_hub.corpora.schema import recode, strings
@@ -30,11 +31,10 @@ def metadata_columns(rows: pd.DataFrame) -> Metadata:
     for name in map(str, rows.columns):
         if name in _OURS or _ORIGIN.search(column_key(name)):
             continue
-        cells = rows[name].dropna()
-        is_plain = len(cells) and pd.api.types.is_scalar(cells.iloc[0])
-        if is_plain and not isinstance(cells.iloc[0], bytes):
-            if cells[: 100 * _MAX_VALUES].astype("str").nunique() <= most:
-                found[name] = strings(rows[name]).fillna(NOT_GIVEN)
+        first = rows[name].dropna()[: 100 * _MAX_VALUES]
+        is_plain = infer_dtype(first) in ("string", "integer", "floating", "boolean", "categorical")
+        if is_plain and first.nunique() <= most:
+            found[name] = strings(rows[name]).fillna(NOT_GIVEN)
     return {name: values for name, values in found.items() if 2 <= values.nunique() <= most}
 
 

@@ -1,29 +1,83 @@
 """From decisions to figures."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dialect_hub.evaluation.detection import calibration_error, detection_figures
-from dialect_hub.evaluation.intervals import speaker_intervals
-from dialect_hub.evaluation.trials import Trials, level_name
+from dialect_hub.evaluation.intervals import macro_f1, paired_p_value, speaker_intervals
+from dialect_hub.evaluation.trials import Levels, Trials, level_name
 from dialect_hub.systems.joining import first_rows
 
 
-def summarize(trials: Trials, classes: int) -> dict[str, Any]:
+def summarize_levels(levels: Levels, rows: pd.DataFrame, dialects: list[str]) -> dict[str, Any]:
+    """The figures for every amount of speech, under the keys of ``evaluate``'s result."""
+    figures = {name: summarize(trials, dialects) for name, trials in levels.items()}
+    if "speaker" in figures:
+        figures["speaker"]["speakers"] = list_speakers(levels["speaker"], rows, dialects)
+    return by_amount(figures)
+
+
+def summarize(trials: Trials, dialects: list[str]) -> dict[str, Any]:
     """The figures for one amount of speech. Rows of the confusion matrix are the true dialects."""
     from dialect_hub.evaluation.metric import DialectMetric  # importing evaluate takes seconds
 
-    predicted, truth = trials.predicted, trials.truth
+    predicted, truth, classes = trials.predicted, trials.truth, len(dialects)
     figures = DialectMetric().compute(predictions=predicted, references=truth, classes=classes)
     return {
         **figures,
         "n": len(predicted),
         "rows": int(trials.join.nnz),
         "mean_duration_s": None if trials.seconds is None else float(trials.seconds.mean()),
+        "unfamiliar": int(trials.unfamiliar.sum()),
+        "by_dialect": dialect_figures(trials, dialects),
         **speaker_intervals(truth, predicted, trials.speakers, classes),
         "calibration_error": calibration_error(trials.probabilities, truth),
         **detection_figures(trials.probabilities, truth),
+    }
+
+
+def dialect_figures(trials: Trials, dialects: list[str]) -> dict[str, dict[str, Any]]:
+    """Each dialect's precision, recall and F1. A share of no decisions is None."""
+    truth, predicted = trials.truth, trials.predicted
+    counts = (
+        np.bincount(labels, minlength=len(dialects)).tolist()
+        for labels in (truth[truth == predicted], truth, predicted)
+    )
+    return {
+        dialect: {
+            "n": true,
+            "precision": hits / answered if answered else None,
+            "recall": hits / true if true else None,
+            "f1": 2 * hits / (true + answered) if true + answered else None,
+        }
+        for dialect, hits, true, answered in zip(dialects, *counts, strict=True)
+    }
+
+
+def compare_levels(first: Levels, other: Levels) -> dict[str, Any]:
+    """For two systems' decisions on the same trials: the other's gain, and if it is significant."""
+    figures = {}
+    for name, one in first.items():
+        truth, answers, classes = one.truth, other[name].predicted, one.probabilities.shape[1]
+        p_value = paired_p_value(truth, one.predicted, answers, one.speakers, classes)
+        figures[name] = {
+            "macro_f1_difference": macro_f1(truth, answers) - macro_f1(truth, one.predicted),
+            "p_value": p_value,
+            "beyond_chance": p_value < 0.05,
+        }
+    return by_amount(figures)
+
+
+def by_amount(figures: Mapping[str, Any]) -> dict[str, Any]:
+    """Sort anything that is keyed like ``Levels`` under the four keys of a result."""
+    return {
+        "by_join": {name: level for name, level in figures.items() if name.isdigit()},
+        "by_seconds": {name[:-2]: level for name, level in figures.items() if name.endswith(" s")},
+        "by_recording": figures.get("recording"),
+        "by_speaker": figures.get("speaker"),
     }
 
 
@@ -36,6 +90,21 @@ def named_levels(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
     }
 
 
+def trial_notes(
+    rows: pd.DataFrame, levels: Levels, shared_text: str, joins: Sequence[int] = ()
+) -> Iterator[str]:
+    """What a reader of the figures on these test rows should know."""
+    if unreached := [str(size) for size in joins if str(size) not in levels]:
+        yield f"No speaker is known to have {' or '.join(unreached)} rows to join."
+    if unnamed := rows["speaker_id"].isna().sum() if "speaker_id" in rows else len(rows):
+        yield (
+            f"{unnamed:,} of {len(rows):,} rows have no speaker id. The intervals treat each such "
+            "row or recording as independent, so they are too narrow if people speak repeatedly."
+        )
+    if shared_text == "same":
+        yield "The test speakers say what the training speakers said. Expect less on other words."
+
+
 def card_facts(result: dict[str, Any]) -> dict[str, Any]:
     """The card's share of what ``evaluate`` returns, without its list of speakers."""
     figures = ("n", "macro_f1", "macro_f1_interval", "accuracy", "confusion_matrix")
@@ -44,6 +113,7 @@ def card_facts(result: dict[str, Any]) -> dict[str, Any]:
         "levels": {name: {key: level[key] for key in figures} for name, level in levels},
         **{key: result[key] for key in ("dialects", "speaker_overlap", "left_out", "notes")},
         "data": result.get("data", {}),
+        "shared_text": result.get("shared_text", "unknown"),
     }
 
 

@@ -55,7 +55,9 @@ def sentence_block(versions: Mapping[str, pd.DataFrame], column: str) -> Block:
     table = chosen[["dialect"]].copy()
     for name, version in versions.items():
         transcribed = version[version["id"].isin(chosen.index)].set_index("id")
-        table[name] = transcribed["phones" if "phones" in transcribed else column]
+        by_recognizer = "recognizer" in version and version["recognizer"].notna().any()
+        heading = f"as heard by the recognizer “{name}”" if by_recognizer else f"as in “{name}”"
+        table[heading] = transcribed["phones" if "phones" in transcribed else column]
     return Block("sentence", title, text, None, table.reset_index(drop=True))
 
 

@@ -35,23 +35,28 @@ def linear_ngrams(system: System, column: str) -> NGramSystem | None:
 def ngram_blocks(
     system: NGramSystem, dialects: list[str], rows: pd.DataFrame, source: str
 ) -> Iterator[Block]:
-    """``source`` says whose weights these are. Frequencies and examples are from the rows."""
+    """``source`` says whose weights these are. Frequencies and examples are from the rows.
+
+    The rows need not be the training rows, so only n-grams that they bear out are listed.
+    """
     weights, vocabulary = system.weights(), system.vocabulary()
     weights -= weights.mean(axis=1, keepdims=True)  # what all dialects share decides nothing
     if (rows := rows[rows["dialect"].isin(dialects)]).empty:
         return
+    statistics = system.statistics(rows[system.columns_])
+    dialect = pd.Index(dialects).get_indexer(pd.Index(rows["dialect"]))
+    by_dialect = join_matrix(dialect, len(dialects))
+    said = (by_dialect @ statistics > 0).toarray()
     picks = [
         (own, sign, column)
         for own in range(len(dialects))
-        for sign in (1, -1)
-        for column in _top_ngrams(sign * weights[:, own], vocabulary)
+        for sign, attested in ((1, said[own]), (-1, said.sum(axis=0) > said[own]))
+        for column in _top_ngrams(sign * weights[:, own] * attested, vocabulary)
     ]
     if not picks:
         return
     lines = rows[system.columns_[0]]
-    counts = system.statistics(rows[system.columns_])[:, [pick[2] for pick in picks]].tocsc()
-    dialect = pd.Index(dialects).get_indexer(pd.Index(rows["dialect"]))
-    by_dialect = join_matrix(dialect, len(dialects))
+    counts = statistics[:, [pick[2] for pick in picks]].tocsc()
     lengths = np.diff(tokenize(lines, system.unit_).offsets)
     rates = 1e4 * (by_dialect @ counts).toarray() / np.maximum(by_dialect @ lengths, 1)[:, None]
     by_speaker = join_matrix(group_numbers(speaker_numbers(rows), dialect))
@@ -62,7 +67,9 @@ def ngram_blocks(
     records = []
     for number, (own, sign, column) in enumerate(picks):
         found = counts.indices[counts.indptr[number] : counts.indptr[number + 1]]
-        found = found[dialect[found] == (own if sign > 0 else rates[:, number].argmax())]
+        rivals = np.where(np.arange(len(dialects)) == own, -1, rates[:, number])
+        quoted_dialect = own if sign > 0 else rivals.argmax()
+        found = found[dialect[found] == quoted_dialect]
         others = (np.delete(values, own).sum() for values in (users[:, number], speaker_count))
         examples = lines.iloc[np.unique(found[[0, -1]]) if len(found) else found]
         contexts: list[Any] = [
@@ -74,18 +81,22 @@ def ngram_blocks(
                 *(_format_ngram(vocabulary[column], system.unit_), float(weights[column, own])),
                 *(f"{users[own, number]:,}/{speaker_count[own]:,}", "{:,}/{:,}".format(*others)),
                 *rates[:, number].astype(float),
+                dialects[quoted_dialect],
                 *[*contexts, None, None][:2],
             ]
         )
     columns = ["dialect", "counts", "n-gram", "weight", f"its {who}", f"other {who}"]
-    shaded = distinct_headings(dialects, [*columns, "example", "another"])
-    table = pd.DataFrame(records, columns=[*columns, *shaded, "example", "another"])
+    last = ["examples from", "example", "another"]
+    shaded = distinct_headings(dialects, [*columns, *last])
+    table = pd.DataFrame(records, columns=[*columns, *shaded, *last])
     boundary = "|" if system.unit_ == "phones" else "␣"
     text = (
-        f"{source} An n-gram is a run of {system.unit_}, and {boundary} is the edge of a word. One "
-        "that holds a stronger one, or is part of it, is passed over. The tables give each "
-        f"n-gram's frequency per 10,000 {system.unit_} in every dialect, and how many {who} use "
-        "it. What only a few speakers use may be a name, a topic or a transcriber's habit."
+        f"{source} An n-gram is a run of {system.unit_}, and {boundary} is the edge of a word. An "
+        "n-gram is not listed if it overlaps a stronger one, or if these rows have no example of "
+        f"it. The tables give each n-gram's frequency per 10,000 {system.unit_} in every dialect, "
+        f"and how many {who} use it. An n-gram that counts against a dialect is quoted from the "
+        "dialect that uses it most. What only a few speakers use may be a name, a topic or a "
+        "transcriber's habit."
     )
     yield Block("ngrams", "The strongest n-grams", text, _bar_plot(table), table, shaded, "dialect")
     yield _contrast_block(picks, weights, dialects, table["n-gram"].tolist())

@@ -3,7 +3,7 @@
 import base64
 import itertools
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from dialect_hub.reporting.plotting import render_figure
 from dialect_hub.storage.files import spreadsheet_text, write_file
 
 MAX_TABLE_ROWS = 400
+SECTIONS = ("The corpus", "Results", "Settings", "Errors", "Confounds", "Why")
 _GENERATOR = '<meta name="generator" content="dialect-hub'
 
 
@@ -37,7 +38,8 @@ class Block:
     """A heading and a paragraph, with a figure, a table or both. A table beside a figure is folded.
 
     ``shaded`` columns are tinted by their share of their row's largest. With ``by``, the table is
-    shown in folded pieces, one for each value of that column.
+    shown in folded pieces, one for each value of that column. ``caption`` names a folded table.
+    On a narrow screen, ``on_phones`` replaces the figure, in pieces by its first column.
     """
 
     name: str
@@ -47,16 +49,24 @@ class Block:
     table: pd.DataFrame | None = None
     shaded: Sequence[str] = ()
     by: str | None = None
+    caption: str = "The numbers"
+    on_phones: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True)
 class Report:
-    """The blocks of a page, by section. ``suspects`` is a table for ``train(leave_out=...)``."""
+    """The blocks of a page, by section. ``suspects`` is a table for ``train(leave_out=...)``.
+
+    ``summary`` has the opening sentences by question, and ``missing`` says by section what the page
+    cannot show, and why.
+    """
 
     title: str
     sections: dict[str, list[Block]]
     notes: list[str]
     suspects: pd.DataFrame
+    summary: dict[str, list[str]] = field(default_factory=dict)
+    missing: dict[str, list[str]] = field(default_factory=dict)
 
     @property
     def figures(self) -> dict[str, Figure]:
@@ -78,7 +88,9 @@ class Report:
         )
         environment.filters.update(embedded=_data_uri, cells=_cells)
         template = environment.get_template("report.html")
-        return template.render(report=self, version=__version__, most_rows=MAX_TABLE_ROWS)
+        return template.render(
+            report=self, sections=SECTIONS, version=__version__, most_rows=MAX_TABLE_ROWS
+        )
 
     def save(self, path: str | Path) -> None:
         """Write the page. Only an earlier report is replaced."""
@@ -137,8 +149,10 @@ def _cell(value: Any) -> dict[str, Any]:
         return {"context": value}
     if pd.isna(value):
         return {"text": ""}
+    if isinstance(value, bool | np.bool_):
+        return {"text": "yes" if value else "no"}
     if isinstance(value, float):
         digits = 3 if abs(value) < 1 else 1 if abs(value) < 100 else 0
         return {"text": f"{value:,.{digits}f}" if value else "0", "number": True}
-    is_count = isinstance(value, int | np.integer) and not isinstance(value, bool)
+    is_count = isinstance(value, int | np.integer)
     return {"text": f"{value:,}" if is_count else str(value), "number": is_count}

@@ -12,6 +12,7 @@ from dialect_hub.reporting.results import Predictions
 from dialect_hub.systems.joining import first_rows
 
 ERROR_RATE = "share of rows wrong"
+MISJUDGED = "misjudged"
 CONFIDENCE = "recognizer confidence"
 SPEECH_RATE = "phones a second"
 _OUTLIER_THRESHOLD = 2.0  # robust standard deviations
@@ -26,7 +27,7 @@ def speaker_table(parts: Mapping[str, Predictions]) -> pd.DataFrame:
         if part.longest_level != "1"
     ]
     if not sum(map(len, tables)):
-        return pd.DataFrame(columns=["speaker_id", "part", "suspect"])
+        return pd.DataFrame(columns=["speaker_id", "part", MISJUDGED, "suspect"])
     table = pd.concat(tables, ignore_index=True)
     table = table.drop(columns=[name for name in table if table[name].isna().all()])
     signs = {
@@ -37,10 +38,15 @@ def speaker_table(parts: Mapping[str, Predictions]) -> pd.DataFrame:
     if SPEECH_RATE in table:
         signs["few phones"] = _robust_z_scores(table[SPEECH_RATE]) < -_OUTLIER_THRESHOLD
         signs["many phones"] = _robust_z_scores(table[SPEECH_RATE]) > _OUTLIER_THRESHOLD
-    misjudged = table["answer"] != table["dialect"]
-    found = pd.DataFrame(signs).to_numpy() & misjudged.to_numpy()[:, None]
+    table.insert(3, MISJUDGED, table["answer"] != table["dialect"])
+    found = pd.DataFrame(signs).to_numpy() & table[[MISJUDGED]].to_numpy()
     table["suspect"] = [", ".join(np.compress(line, list(signs))) for line in found]
-    return table.sort_values([ERROR_RATE, "rows"], ascending=False, ignore_index=True)
+    return table.sort_values([MISJUDGED, ERROR_RATE, "rows"], ascending=False, ignore_index=True)
+
+
+def noun_of(table: pd.DataFrame) -> str:
+    """What a line of ``speaker_table`` stands for: a speaker or a recording."""
+    return str(table.columns[0]).removesuffix("_id")
 
 
 def speaker_blocks(table: pd.DataFrame, parts: Mapping[str, Predictions]) -> Iterator[Block]:
@@ -49,20 +55,34 @@ def speaker_blocks(table: pd.DataFrame, parts: Mapping[str, Predictions]) -> Ite
         return
     shown_table = table.drop(columns=["latitude", "longitude"], errors="ignore")
     yield _errors(shown_table, parts)
-    yield Block(
-        "suspects",
-        "Suspects",
-        f"{(table['suspect'] != '').sum():,} are misjudged as a whole and also stand out: "
-        f"{_MIN_ERROR_RATE:.0%} or more of at least {_MIN_ROWS} rows are wrong, or the "
-        "recognizer's confidence or the speech rate is unusual. Listen to them: the recording may "
-        "be poor, the label wrong, or the dialect mixed. Where a whole place is listed, it is "
-        "more likely a transitional dialect, and worth keeping. To train without those who are not "
-        "test speakers, use report --suspects FILE and then train --leave-out FILE.",
-        table=shown_table[table["suspect"] != ""],
-    )
+    if len(misjudged := shown_table[table[MISJUDGED]].drop(columns=MISJUDGED)):
+        noun = noun_of(table)
+        text = f"These {noun}s get a wrong answer on all their speech together."
+        yield Block("misjudged", f"Misjudged {noun}s", text, table=misjudged)
+    yield _suspects(misjudged)
     located = table.reindex(columns=["latitude", "longitude"]).notna().all(axis=1)
     if located.any():
         yield _map(table[located], len(table))
+
+
+def _suspects(misjudged: pd.DataFrame) -> Block:
+    suspects = misjudged[misjudged["suspect"] != ""]
+    text = (
+        f"A misjudged {noun_of(misjudged)} is a suspect if {_MIN_ERROR_RATE:.0%} or more of at "
+        f"least {_MIN_ROWS} rows are wrong, or if the recognizer's confidence or the speech rate "
+        "is unusual. "
+    )
+    if suspects.empty:
+        text += "There are no suspects."
+    else:
+        text += (
+            f"That is so for {len(suspects):,} of the {len(misjudged):,} above. Listen to them: "
+            "the recording may be poor, the label wrong, or the dialect mixed. Where a whole place "
+            "is listed, it is more likely a transitional dialect, and worth keeping. To train "
+            "without those who are not test speakers, use report --suspects FILE and then "
+            "train --leave-out FILE."
+        )
+    return Block("suspects", "Suspects", text, table=suspects)
 
 
 def _speakers(predictions: Predictions) -> pd.DataFrame:
@@ -116,11 +136,13 @@ def _errors(table: pd.DataFrame, parts: Mapping[str, Predictions]) -> Block:
     grid[0].set(ylabel=ERROR_RATE.capitalize())
     handles, labels = grid[0].get_legend_handles_labels()
     figure.legend(handles, labels, loc="outside upper center", ncols=3, frameon=False)
-    misjudged = (table["answer"] != table["dialect"]).sum()
-    noun = table.columns[0].removesuffix("_id")
-    text = f"{misjudged:,} of {len(table):,} {noun}s are misjudged on all their speech together. "
-    text += " ".join(f"{name.capitalize()}: {part.method}" for name, part in parts.items())
-    return Block("speakers", f"Errors by {noun}", text, figure, table)
+    noun = noun_of(table)
+    text = " ".join(
+        f"{own[MISJUDGED].sum():,} of {len(own):,} {name} {noun}s are misjudged on all their "
+        f"speech together. {parts[str(name)].method}"
+        for name, own in table.groupby("part")
+    )
+    return Block("speakers", f"Errors by {noun}", text, figure, table, caption=f"All {noun}s")
 
 
 def _map(table: pd.DataFrame, speaker_count: int) -> Block:
@@ -142,6 +164,6 @@ def _map(table: pd.DataFrame, speaker_count: int) -> Block:
         axes.set(title=title, xlabel="Longitude", aspect=aspect)
         axes.grid(color="0.92")
     left.set(ylabel="Latitude")
-    noun = table.columns[0].removesuffix("_id")
+    noun = noun_of(table)
     text = f"A dot is a place. {len(table):,} of {speaker_count:,} {noun}s have coordinates."
     return Block("map", "Map", text, figure)

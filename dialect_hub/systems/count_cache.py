@@ -1,14 +1,17 @@
 """Training many times on parts of the same rows, with their n-grams counted once."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import clone
 
 from dialect_hub.corpora.speakers import Numbers
+from dialect_hub.corpora.store import heavy_columns
 from dialect_hub.systems.base import Statistics, System
+from dialect_hub.systems.inputs import as_labels
 from dialect_hub.systems.ngram import NGramSystem
 from dialect_hub.systems.ngram.counting import add_repeats
 
@@ -39,8 +42,7 @@ class CountCache:
     def inputs(self, system: System) -> pd.DataFrame | NGramCounts:
         """What ``fit_held_out`` needs for this system."""
         if not isinstance(system, NGramSystem) or system.min_speakers > 1:
-            names = [*system.reads(self._rows), "phone_confidences", "place"]
-            return self._rows[self._rows.columns.intersection(names)]
+            return self._training_columns(system)
         key = self._key(system)
         if key not in self._counted or not self._counted[key].covers(system):
             self._known.append(system)
@@ -53,6 +55,15 @@ class CountCache:
             self._counted[key] = NGramCounts(counts, np.repeat(lengths, widths), least)
         return self._counted[key]
 
+    def _training_columns(self, system: System) -> pd.DataFrame:
+        """What ``train`` would give it, less the labels and what is slow to send and not needed.
+
+        Training may use more than a system reads, such as places or augmented copies of frames.
+        """
+        reads, heavy = set(system.reads(self._rows)), set(heavy_columns(self._rows))
+        unused = {"dialect", "phone_times_s", *(() if reads & heavy else heavy)} - reads
+        return self._rows.drop(columns=list(unused), errors="ignore")
+
     def _key(self, system: NGramSystem) -> tuple[object, ...]:
         return system.column, system.unit, system.confidence, system.within_words
 
@@ -60,7 +71,7 @@ class CountCache:
 def fit_held_out(
     system: System,
     inputs: pd.DataFrame | NGramCounts,
-    labels: Numbers,
+    labels: NDArray[Any],
     speakers: Numbers,
     train: Numbers,
     tests: Sequence[Numbers],
@@ -78,6 +89,6 @@ def fit_held_out(
     counts = inputs.counts[train]
     seen = np.bincount(counts.indices, minlength=counts.shape[1]) >= max(system.min_count, 1)
     kept = np.flatnonzero(seen & np.isin(inputs.lengths, system.ngrams))
-    system.classes_, numbers = np.unique(labels[train], return_inverse=True)
+    numbers, system.classes_ = as_labels(labels[train], len(train))
     system.fit_counts(counts := counts[:, kept], numbers, speakers[train])
     return system, [add_repeats(inputs.counts[test][:, kept]) for test in tests]

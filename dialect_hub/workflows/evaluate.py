@@ -13,14 +13,8 @@ from dialect_hub.corpora.schema import label_key, recode
 from dialect_hub.corpora.sources import Data
 from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.errors import DialectHubError, quoted
-from dialect_hub.evaluation.summary import list_speakers, summarize
-from dialect_hub.evaluation.trials import (
-    DEFAULT_JOINS,
-    Trials,
-    adapt_trials,
-    checked_joins,
-    run_trials,
-)
+from dialect_hub.evaluation.summary import summarize_levels, trial_notes
+from dialect_hub.evaluation.trials import DEFAULT_JOINS, adapt_trials, checked_joins, run_trials
 from dialect_hub.features.frontend import drop_empty
 from dialect_hub.identifier import DialectIdentifier
 
@@ -68,13 +62,14 @@ def evaluate(
     if allowed:
         overlap = "allowed"
     trials = run_trials(model.system, rows, truth, joins)
-    figures = _figures(trials, rows, dialects)
+    figures = summarize_levels(trials, rows, dialects)
     if adapt:
-        figures["adapted"] = _figures(adapt_trials(model.system, rows, trials), rows, dialects)
+        adapted = adapt_trials(model.system, rows, trials)
+        figures["adapted"] = summarize_levels(adapted, rows, dialects)
 
+    shared_text = model.shared_text(rows)
     notes = [_OVERLAP_NOTES[overlap]] if overlap in _OVERLAP_NOTES else []
-    if unreached := [str(size) for size in joins if str(size) not in trials]:
-        notes.append(f"No speaker is known to have {' or '.join(unreached)} rows to join.")
+    notes += trial_notes(rows, trials, shared_text, joins)
     if unknown := dialects[len(model.dialects) :]:
         notes.append(f"The model does not know {quoted(unknown)}; those rows count as errors.")
     return {
@@ -84,6 +79,7 @@ def evaluate(
         "data": corpus.describe(),
         "left_out": dict(corpus.drop_log),
         "speaker_overlap": overlap,
+        "shared_text": shared_text,
         "notes": notes,
     }
 
@@ -97,18 +93,6 @@ def evaluation_inputs(
     if corpus.rows.empty:
         raise DialectHubError("No row of this data holds speech.")
     return corpus, *_number_labels(corpus.rows["dialect"], model.dialects)
-
-
-def _figures(trials: dict[str, Trials], rows: pd.DataFrame, dialects: list[str]) -> dict[str, Any]:
-    levels = {name: summarize(level, len(dialects)) for name, level in trials.items()}
-    if "speaker" in levels:
-        levels["speaker"]["speakers"] = list_speakers(trials["speaker"], rows, dialects)
-    return {
-        "by_join": {name: level for name, level in levels.items() if name.isdigit()},
-        "by_seconds": {name[:-2]: level for name, level in levels.items() if name.endswith(" s")},
-        "by_recording": levels.get("recording"),
-        "by_speaker": levels.get("speaker"),
-    }
 
 
 _OVERLAP_NOTES = {

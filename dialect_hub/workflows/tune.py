@@ -14,10 +14,10 @@ from tqdm import tqdm
 from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.corpora.sources import Data
 from dialect_hub.errors import DialectHubError
-from dialect_hub.evaluation.cross_validation import CrossValidator, Levels
+from dialect_hub.evaluation.cross_validation import CrossValidator
 from dialect_hub.evaluation.intervals import macro_f1
 from dialect_hub.evaluation.search import Search
-from dialect_hub.evaluation.trials import DEFAULT_JOINS, checked_joins
+from dialect_hub.evaluation.trials import DEFAULT_JOINS, Levels, checked_joins
 from dialect_hub.features.frontend import drop_empty
 from dialect_hub.systems import make_system
 from dialect_hub.systems.ranges import Space

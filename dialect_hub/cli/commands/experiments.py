@@ -7,11 +7,42 @@ import typer
 
 import dialect_hub
 from dialect_hub.cli import options
-from dialect_hub.cli.declaring import REQUIRED, argument, command, option, take
+from dialect_hub.cli.commands.models import TRAINING, TRANSCRIPTIONS, training_arguments
+from dialect_hub.cli.declaring import REQUIRED, argument, command, flag, option, take
+from dialect_hub.imports import import_evaluate
 
 commands = typer.Typer()
 
 JOBS = option("--jobs N", "Fits at once; one a core by default.", int)
+_REDEFINED = ("system", "join", "split")
+
+
+@command(
+    commands,
+    TRANSCRIPTIONS,
+    option("--system NAME", "As for train; auto by default. Repeat it to compare.", list[str]),
+    option("--folds K|speaker|COLUMN", "A number, or what to hold out in turn.", default="5"),
+    option("--group COLUMN", "Keep each of its values within one fold."),
+    options.JOINS,
+    option("--predictions FILE", "Write each row's answer: CSV or Parquet.", Path),
+    flag("--confounds/--no-confounds", "Also check the metadata columns.", True),
+    option("--split NAME", "Use only this split.", default="all"),
+    option("--seed N", "For the folds.", int, 0),
+    JOBS,
+    options.JSON,
+    *(one for one in TRAINING if one.name not in _REDEFINED),
+)
+def cross_validate(system: list[str], join: list[int], as_json: bool, **arguments: Any) -> None:
+    """Measure a system on every speaker, each held out in turn."""
+    from dialect_hub.cli.printing import print_evaluation
+
+    import_evaluate()
+    training = training_arguments(join=None, **arguments)  # train's --join is --set join=K here
+    result = dialect_hub.cross_validate(system=system or "auto", join=join, **training)
+    print_evaluation(result, as_json)
+
+
+commands.registered_commands[-1].name = "cross-validate"
 
 
 @command(

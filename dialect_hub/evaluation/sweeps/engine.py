@@ -17,10 +17,11 @@ from dialect_hub.corpora.schema import SPLITS, DropLog
 from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.corpora.store import heavy_columns
 from dialect_hub.errors import DialectHubError
-from dialect_hub.evaluation.cross_validation import CrossValidator, FitTask, Levels
+from dialect_hub.evaluation.cross_validation import CrossValidator, FitTask
 from dialect_hub.evaluation.sweeps.plan import Run, as_list
 from dialect_hub.evaluation.sweeps.results import SweepFolder, measure
 from dialect_hub.evaluation.sweeps.tracking import Tracker
+from dialect_hub.evaluation.trials import Levels
 from dialect_hub.systems import FusionSystem, System
 
 log = logging.getLogger(__name__)
