@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import zscore
 from sklearn.linear_model import Ridge
+from sklearn.utils.class_weight import compute_sample_weight
 
 from dialect_hub.corpora.speakers import group_numbers
 from dialect_hub.encoder_frames import EncoderFrames, pack, unpack
@@ -16,8 +17,8 @@ from dialect_hub.systems import serialization
 from dialect_hub.systems.base import sum_rows
 from dialect_hub.systems.encoder import EncoderSystem
 from dialect_hub.systems.encoder.familiarity import _held_out
-from dialect_hub.systems.encoder.ridge import SPEAKER_VARIANCE, fit_ridge
 from dialect_hub.systems.joining import join_matrix
+from dialect_hub.systems.ridge import fit_ridge
 
 WIDTH = 48
 _world = np.random.default_rng(0)
@@ -80,16 +81,25 @@ def test_damaged_or_overflowed_frames_are_refused():
         packed(SOUNDS * np.inf)
 
 
-@pytest.mark.parametrize(("blocks", "tolerance"), [(1, 1e-4), (3, 0.02)])
-def test_ridge_matches_scikit_learn(blocks, tolerance):
+@pytest.mark.parametrize(("block", "tolerance"), [(60, 1e-4), (20, 0.02)])
+def test_ridge_matches_scikit_learn(block, tolerance):
+    """With uneven dialects, parts that some rows lack, and rows that are left out."""
     random = np.random.default_rng(0)
-    vectors, targets = random.normal(size=(2, 60, 200)).astype(np.float32) / 14
-    penalties = random.uniform(0.2, 1, 60).astype(np.float32)
-    parts = np.array_split(np.arange(60), blocks)
-    speakers = np.arange(60) // 7
-    features = np.hstack([vectors, np.eye(9)[speakers] * SPEAKER_VARIANCE**0.5])
-    expected = Ridge(fit_intercept=False).fit(features, targets, 1 / penalties).coef_.T[:200]
-    found = fit_ridge(vectors.__getitem__, parts, targets, penalties, speakers)
+    present = random.random((63, 2)) < 0.8
+    vectors = random.normal(size=(63, 2, 100)).astype(np.float32) / 14 * present[:, :, None]
+    labels, speakers = random.choice(3, 63, p=[0.5, 0.3, 0.2]), np.arange(63) // 7
+    order = random.permutation(60)
+
+    def examples_of(rows):
+        having = [np.flatnonzero(column) for column in present[rows].T]
+        return [(part, at, vectors[rows[at], part]) for part, at in enumerate(having)]
+
+    settings = {"alpha": 0.5, "block": block, "speaker_variance": 0.25}
+    found = fit_ridge(examples_of, (2, 100, 3), labels, speakers, order, **settings)
+    features = np.hstack([vectors.reshape(63, 200), np.eye(9)[speakers] * 0.5])[:60]
+    weights = compute_sample_weight("balanced", labels[:60])
+    ridge = Ridge(0.5, fit_intercept=False).fit(features, np.eye(3)[labels[:60]] - 1 / 3, weights)
+    expected = ridge.coef_.T[:200].reshape(found.shape)
     assert np.linalg.norm(found - expected) < tolerance * np.linalg.norm(expected)
 
 
@@ -100,7 +110,7 @@ def test_vectors_match_a_naive_pooling(system):
         residuals = frame @ pooling.whitening - pooling.means
         weights = shares[:, None] / max(0.25, np.sum((shares @ residuals / system.codebooks) ** 2))
         sums, counts = sums + weights * residuals, counts + weights
-    parts = sums / np.sqrt(counts + 2)
+    parts = sums / np.sqrt(counts + 1)
     (vector,), (length,) = pooling.vectors([frames])
     np.testing.assert_allclose(vector * length, parts.ravel(), atol=1e-4)
     assert np.linalg.norm(vector) == pytest.approx(1)
@@ -192,7 +202,7 @@ def test_every_stored_array_is_checked(system, damage):
         for name, array in list(holder.items()):
             if isinstance(array, np.ndarray) and name != "classes_":
                 holder[name] = damage(array)
-                with pytest.raises(ValueError, match="shape|impossible"):
+                with pytest.raises(ValueError, match=r"shape|impossible"):
                     serialization.unpack(values, 2)
                 holder[name] = array
 

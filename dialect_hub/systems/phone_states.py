@@ -18,13 +18,11 @@ from dialect_hub.systems.base import Scores, Statistics, System, check_setting
 from dialect_hub.systems.checks import check_array, check_strings, check_value
 from dialect_hub.systems.evidence import Evidence, row_indices
 from dialect_hub.systems.ranges import Range, Space
+from dialect_hub.systems.ridge import Floats, Parts, fit_ridge
 from dialect_hub.systems.tokens import split_parts
 
 Packed = NDArray[Any]
-Floats = NDArray[np.float32]
 _SAMPLE_ROWS, _MAX_TOKENS = 3000, 512
-_ROWS_SOLVED_FOR = 20_000  # several passes up to here, one beyond
-_MAX_PASSES = 4
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -84,28 +82,19 @@ class PhoneStateSystem(System):
                 "The data has no phone states. Transcribe it without --no-states."
             )
         whiten = self._learn_space(packed[order[:_SAMPLE_ROWS]])
-        dialects = len(self.classes_)
-        targets = np.eye(dialects, dtype=np.float32)[labels] - 1 / dialects
-        penalties = self.alpha * (np.bincount(labels) * dialects / len(labels))[labels]
-        weights = np.zeros((*self.means_.shape, dialects), np.float32)
-        duals, average = np.zeros_like(targets), np.zeros_like(weights)
-        blocks = np.array_split(order, -(-len(order) // self.block))
-        blocks *= 1 if len(blocks) == 1 else min(_MAX_PASSES, -(-_ROWS_SOLVED_FOR // len(order)))
-        for step, block in enumerate(blocks):
+        dialects, mean_lengths = len(self.classes_), []
+
+        def examples_of(block: Numbers) -> Parts:
             parts, lengths = self._examples(packed[block], whiten)
-            kernel = np.diag(penalties[block].astype(np.float32))
-            residual = targets[block] - penalties[block, None] * duals[block]
-            for token, at, vectors in parts:
-                kernel[np.ix_(at, at)] += vectors @ vectors.T
-                residual[at] -= vectors @ weights[token]
-            change = linalg.solve(kernel, residual.astype(np.float32), assume_a="pos")
-            duals[block] += change
-            for token, at, vectors in parts:
-                weights[token] += vectors.T @ change[at]
-            if step >= len(blocks) // 2:  # each step favours its own block; their mean does not
-                average += weights / (len(blocks) - len(blocks) // 2)
+            mean_lengths.append(lengths.mean())
+            return parts
+
+        shape = (*self.means_.shape, dialects)
+        weights = fit_ridge(
+            examples_of, shape, labels, speakers, order, alpha=self.alpha, block=self.block
+        )
         # Ridge scores are small. This puts them on about the scale of log-probabilities.
-        self.weights_ = whiten @ average * np.float32(2 * dialects / lengths.mean())
+        self.weights_ = whiten @ weights * np.float32(2 * dialects / np.mean(mean_lengths))
 
     def _learn_space(self, sample: Packed) -> Floats:
         """Learn the tokens and their means, and return the whitening matrix."""
@@ -121,9 +110,7 @@ class PhoneStateSystem(System):
         values, vectors = linalg.eigh(scatter / seen.total() / np.outer(spread, spread))
         return np.asarray(vectors / spread[:, None] / np.sqrt(values + self.shrinkage), np.float32)
 
-    def _examples(
-        self, packed: Packed, whiten: Floats
-    ) -> tuple[list[tuple[int, Numbers, Floats]], Floats]:
+    def _examples(self, packed: Packed, whiten: Floats) -> tuple[Parts, Floats]:
         """Each token's part of the rows' vectors, and the lengths that they were divided by."""
         parts, squares = [], np.full(len(packed), 1e-12, np.float32)
         for token, at, frames, states in self._by_token(packed):

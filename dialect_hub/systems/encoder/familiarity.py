@@ -11,7 +11,8 @@ from scipy import optimize
 
 from dialect_hub.corpora.speakers import Numbers, group_numbers
 from dialect_hub.systems.checks import check_array, check_value
-from dialect_hub.systems.encoder.pooling import Floats, whitening_of
+from dialect_hub.systems.encoder.pooling import whitening_of
+from dialect_hub.systems.ridge import Floats
 
 _FOLDS, _REFUSED_SHARE = 4, 0.02
 _SHRINKAGE = 0.1  # towards the covariance of single frames

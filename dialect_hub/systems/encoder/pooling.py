@@ -4,18 +4,16 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import linalg
 from scipy.special import softmax
 from sklearn.cluster import KMeans
 
 from dialect_hub.systems.checks import check_array, check_value
-
-Floats = NDArray[np.float32]
+from dialect_hub.systems.ridge import Floats
 
 _CLUSTERING_DIMENSIONS = 32
-_TEMPERATURE = 1.5  # of the soft assignment, in squared units of the clustering space
-_RELEVANCE = 2  # added to each cluster's count of frames
+_TEMPERATURE = 0.75  # of the soft assignment, in squared units of the clustering space
+_RELEVANCE = 1  # added to each cluster's count of frames
 
 
 class Codebooks(NamedTuple):
@@ -33,7 +31,9 @@ class Codebooks(NamedTuple):
         """K-means along the directions in which frames vary most and nuisance least."""
         mean, covariance = frames.mean(axis=0), np.cov(frames.T, dtype=np.float32)
         values, vectors = linalg.eigh(covariance, nuisance + np.diag(_variances(frames)))
-        components = (vectors / np.sqrt(values.clip(1e-3)))[:, -_CLUSTERING_DIMENSIONS:]
+        values = values[-_CLUSTERING_DIMENSIONS:].clip(1e-3)
+        halfway_whitening = (values * values.mean()) ** -0.25
+        components = vectors[:, -_CLUSTERING_DIMENSIONS:] * halfway_whitening
         points, clusters = (frames - mean) @ components, min(clusters, len(frames))
         centres = np.vstack(
             [

@@ -16,14 +16,15 @@ from dialect_hub.errors import DialectHubError
 from dialect_hub.systems.base import Scores, Statistics, System, check_setting, sum_rows
 from dialect_hub.systems.checks import check_array, check_value
 from dialect_hub.systems.encoder.familiarity import Familiarity
-from dialect_hub.systems.encoder.pooling import Codebooks, Floats, Pooling
-from dialect_hub.systems.encoder.ridge import fit_ridge
+from dialect_hub.systems.encoder.pooling import Codebooks, Pooling
 from dialect_hub.systems.evidence import Evidence
 from dialect_hub.systems.ranges import Range, Space
+from dialect_hub.systems.ridge import Floats, Parts, fit_ridge
 
 FRAMES, AUGMENTED_FRAMES = "encoder_frames", "augmented_frames"
 SAMPLE_ROWS = 2000
 _SAMPLE_FRAMES, _ROWS_SCORED_AT_ONCE = 20_000, 256
+_SPEAKER_VARIANCE = 0.25
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -58,7 +59,7 @@ class EncoderSystem(System):
 
     name = "encoder"
 
-    alpha: float = 0.1
+    alpha: float = 0.4
     codebooks: int = 3
     clusters: int = 16
     shrinkage: float = 0.4
@@ -70,7 +71,7 @@ class EncoderSystem(System):
         return [FRAMES]
 
     def search_space(self) -> Space:
-        return {"alpha": Range(0.01, 3.0), "clusters": Range(8, 48), "shrinkage": Range(0.05, 3.0)}
+        return {"alpha": Range(0.03, 3.0), "clusters": Range(8, 48), "shrinkage": Range(0.05, 3.0)}
 
     def check_arrays(self) -> None:
         width = self._pooling().check()
@@ -118,14 +119,19 @@ class EncoderSystem(System):
         self._learn_space(rows, speakers, order, random)
         pooling, dialects = self._pooling(), len(self.classes_)
 
-        def vectors_of(block: Numbers) -> Floats:
-            return pooling.vectors(_unpacked(rows[FRAMES].iloc[block], len(self.whitening_)))[0]
+        def examples_of(block: Numbers) -> Parts:
+            frames = _unpacked(rows[FRAMES].iloc[block], len(self.whitening_))
+            return [(0, np.arange(len(block)), pooling.vectors(frames)[0])]
 
-        blocks = np.array_split(order, -(-len(order) // self.block))
-        targets = np.eye(dialects, dtype=np.float32)[labels] - 1 / dialects
-        penalties = self.alpha * np.bincount(labels[spoken]) * dialects / len(spoken)
-        weights = fit_ridge(
-            vectors_of, blocks, targets, penalties.astype(np.float32)[labels], speakers
+        (weights,) = fit_ridge(
+            examples_of,
+            (1, self.means_.size, dialects),
+            labels,
+            speakers,
+            order,
+            alpha=self.alpha,
+            block=self.block,
+            speaker_variance=_SPEAKER_VARIANCE,
         )
         # Ridge scores are small. This puts them on about the scale of log-probabilities.
         self.weights_ = weights * (2 * dialects)
