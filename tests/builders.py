@@ -16,6 +16,7 @@ import pandas as pd
 from dialect_hub.audio import decode
 from dialect_hub.audio.speech import Speech
 from dialect_hub.demo.espeak import speak
+from dialect_hub.encoder_frames import EncoderFrames, pack
 
 RATE = 16_000
 _LAYER_NORM = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
@@ -231,6 +232,11 @@ def phone_rows(dialects=3, speakers=6, rows=10, first_speaker=0, lean=2.0, seed=
         name = f"d{dialect}-s{speaker + first_speaker}"
         records.append((name, f"dialect{dialect}", " ".join(phones)))
     return pd.DataFrame(records, columns=["speaker_id", "dialect", "phones"])
+
+
+def packed_frames(values):
+    """The stored form of made-up encoder frames, without a pause."""
+    return pack(EncoderFrames(values.astype(np.float32), np.array([[0, 1280 * len(values)]])))
 
 
 def transcribe_on_cpu(corpus, out, checkpoint):

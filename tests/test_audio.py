@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dialect_hub import AudioError
-from dialect_hub.audio import Piece, Span, cut, decode
+from dialect_hub.audio import Span, cut, decode
 
 
 def load(path, channel=None):
@@ -108,9 +108,3 @@ def test_two_hours_are_cut_in_flat_memory():
     tracemalloc.stop()
     assert total == 7200 * RATE
     assert peak < 10e6
-
-
-def test_silence_and_room_tone_are_silent_but_quiet_speech_is_not():
-    hiss = np.random.default_rng(0).normal(0, 0.002, RATE).astype(np.float32)
-    sounds = [hiss * 0, hiss * 0 + 0.5, hiss, speech(0.02), speech(2) / 100, speech(2)]
-    assert [Piece(0, 0, True, 0, sound).silent for sound in sounds] == [True] * 4 + [False] * 2

@@ -14,7 +14,8 @@ from dialect_hub import AudioError, DialectHubError, DialectIdentifier, train
 @pytest.fixture(scope="module")
 def model(tmp_path_factory, corpus, checkpoint):
     folder = tmp_path_factory.mktemp("model")
-    run_cli("train", corpus, "--out", folder, "--recognizer", checkpoint, "--where", "fold!=0")
+    phones = "--system", "fusion", "--recognizer", checkpoint
+    run_cli("train", corpus, "--out", folder, *phones, "--where", "fold!=0")
     return folder
 
 
@@ -72,8 +73,7 @@ def test_a_text_model_takes_text_and_refuses_audio(tmp_path):
 def test_prompts_beside_audio_are_not_taken_for_transcriptions(corpus):
     rows = pd.read_csv(corpus / "metadata.csv").assign(text="the same prompt")
     rows["file_name"] = [str(corpus / name) for name in rows["file_name"]]
-    with pytest.raises(DialectHubError, match="recognizer 'ctaguchi"):
-        train(rows)
+    assert train(rows).system.columns_ == ["encoder_frames"]
     assert train(rows, columns={"text": "text"}).system.columns_ == ["text"]
 
 
@@ -93,8 +93,8 @@ def test_help_and_text_work_never_import_torch(tmp_path):
     assert (settings["ngrams"], settings["join"], settings["C"]) == ((2, 3), 2, 5)
 
 
-def test_the_demo_runs_the_pipeline_and_says_that_it_is_synthetic(checkpoint, tmp_path):
-    done = run_cli("demo", "--recognizer", checkpoint, cwd=tmp_path)
+def test_the_demo_runs_the_pipeline_and_says_that_it_is_synthetic(tmp_path):
+    done = run_cli("demo", cwd=tmp_path)
     assert "speech is synthetic" in done.stdout
     assert "Macro F1" in done.stdout
     assert len(DialectIdentifier.from_pretrained(tmp_path / "dialect-hub-demo/model").dialects) == 4

@@ -63,7 +63,7 @@ def test_no_speech_has_no_explanation():
 
 
 def test_stretches_of_a_recording_have_times_and_phones(transcriptions, tmp_path):
-    model = dialect_hub.train(transcriptions, tmp_path / "model")
+    model = dialect_hub.train(transcriptions, tmp_path / "model", "fusion")
     clip = write_audio(tmp_path / "clip.wav", dialect_sound("Low", 14, 7))
     line = json.loads(run_cli("identify", tmp_path / "model", clip, "--explain", "--json").stdout)
     why, logs = line["explanation"], np.log(list(line["probabilities"].values()))

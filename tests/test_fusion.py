@@ -162,7 +162,7 @@ def test_several_recognizers_straight_from_audio(corpus, checkpoint, tmp_path):
 
 
 def test_running_results_unsure_and_verify(transcriptions, tmp_path):
-    identifier = train(transcriptions, tmp_path / "model", where=["fold!=0"])
+    identifier = train(transcriptions, tmp_path / "model", "fusion", where=["fold!=0"])
     clip = write_audio(tmp_path / "a.wav", dialect_sound("High", 25, 600))
     answer = json.loads(
         run_cli(

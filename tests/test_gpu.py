@@ -1,4 +1,4 @@
-"""The GPU path. These tests run only where torch finds a GPU."""
+"""The GPU path. What needs no GPU also runs on the CPU, through the same code."""
 
 import numpy as np
 import pytest
@@ -6,11 +6,15 @@ import torch
 from builders import plain_phones, speech, tiny_checkpoint
 
 from dialect_hub import Recognizer
+from dialect_hub.recognizers.whisper.encoder import Encoder
+from dialect_hub.recognizers.whisper.padded import PaddedEncoder
 from dialect_hub.systems.gmm import mixture
 
-pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+DEVICES = ["cpu", pytest.param("cuda", marks=needs_gpu)]
 
 
+@needs_gpu
 @pytest.mark.parametrize("kind", ["multipa", "english", "wavlm"])
 def test_float32_batches_equal_plain_transformers(tmp_path, kind):
     folder = tiny_checkpoint(tmp_path, kind)
@@ -19,6 +23,7 @@ def test_float32_batches_equal_plain_transformers(tmp_path, kind):
     assert [found[n].phones for n in range(4)] == [plain_phones(folder, clip) for clip in clips]
 
 
+@needs_gpu
 def test_a_gpu_that_runs_out_of_memory_finishes_in_smaller_batches(tmp_path, caplog):
     recognizer = Recognizer(tiny_checkpoint(tmp_path, "english"), batch_s=4000)
     assert (recognizer.device, recognizer.precision) == ("cuda", "float16")
@@ -35,6 +40,39 @@ def test_a_gpu_that_runs_out_of_memory_finishes_in_smaller_batches(tmp_path, cap
     assert "Out of GPU memory" in caplog.text
 
 
+def encoded(clips, **options):
+    found = dict(Encoder(**options).encode(enumerate(clips)))
+    return np.vstack([found[number] for number in range(len(clips))])
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_encoders_frames_depend_on_neither_the_batch_nor_a_lack_of_memory(
+    device, monkeypatch, caplog
+):
+    clips = [speech(seconds, seed) for seed, seconds in enumerate([0.3, 2, 0.9, 1.4, 0.9])]
+    alone, forward = encoded(clips, device="cpu", precision="float32"), PaddedEncoder.forward
+    options = {"device": device, "precision": "float32", "batch_s": 100}
+    np.testing.assert_allclose(encoded(clips, **options), alone, atol=1e-3)
+
+    def short_of_memory(encoder, batch):
+        if len(batch) > 2:
+            raise torch.OutOfMemoryError
+        return forward(encoder, batch)
+
+    monkeypatch.setattr(PaddedEncoder, "forward", short_of_memory)
+    np.testing.assert_allclose(encoded(clips, **options), alone, atol=1e-3)
+    assert "Out of GPU memory" in caplog.text
+
+
+@needs_gpu
+def test_the_encoder_runs_in_half_precision_on_a_gpu():
+    clips = [speech(seconds, seed) for seed, seconds in enumerate([2, 0.9])]
+    assert (Encoder().device, Encoder().precision) == ("cuda", "float16")
+    full = encoded(clips, device="cpu", precision="float32")
+    assert np.linalg.norm(encoded(clips) - full) < 0.01 * np.linalg.norm(full)
+
+
+@needs_gpu
 def test_em_on_the_gpu_equals_em_on_the_cpu():
     frames = np.random.default_rng(0).normal(size=(50_000, 20)).astype("f")
     start = mixture.grow(frames, 16, 2)

@@ -34,7 +34,9 @@ def test_copies_of_training_rows_are_refused_under_any_id():
     assert evaluate(model, copied, allow_seen_speakers=True)["speaker_overlap"] == "allowed"
 
 
-@pytest.mark.parametrize(("system", "settings"), [("auto", {}), ("gmm", {"components": 2})])
+@pytest.mark.parametrize(
+    ("system", "settings"), [("auto", {}), ("fusion", {}), ("gmm", {"components": 2})]
+)
 def test_one_copied_clip_is_refused(corpus, checkpoint, tmp_path, system, settings):
     model = train(corpus, None, system, settings=settings, recognizer=checkpoint, where=["fold=1"])
     shutil.copy(corpus / "clips/High-3-0.wav", tmp_path / "copy.wav")
@@ -57,11 +59,11 @@ def test_a_row_without_phone_states_costs_that_row_and_not_the_member(transcript
     rows = Corpus.read(transcriptions).rows
     assert isinstance(rows["phone_states"][0], pa.Buffer)
     rows.loc[0, "phone_states"] = None
-    assert train(rows).system.members_[0].name == "phone-states"
+    assert train(rows, system="fusion").system.members_[0].name == "phone-states"
     assert "1 of 36 rows: no phone_states" in caplog.text
     rows.loc[:17, "phone_states"] = None
     with pytest.raises(DialectHubError, match="18 of these 36 rows lack"):
-        train(rows)
+        train(rows, system="fusion")
 
 
 def test_rows_with_given_phones_are_not_cut_for_their_cepstra(tmp_path):
@@ -69,7 +71,7 @@ def test_rows_with_given_phones_are_not_cut_for_their_cepstra(tmp_path):
     rows["audio"] = [str(write_audio(tmp_path / f"{n}.wav", speech(12, n))) for n in rows.index]
     both, _ = Frontend(["cepstra", "phones"], {}).add_to(Corpus.read(rows))
     assert both.rows["phones"].tolist() == rows["phones"].tolist()
-    assert {len(cell) // 26 for cell in both.rows["cepstra"]} == {1198}
+    assert min(len(cell) // 26 for cell in both.rows["cepstra"]) > 700  # longer than any piece
     alone, _ = Frontend(["cepstra"], {}).add_to(Corpus.read(rows))
     assert len(alone.rows) > 8 and alone.rows["id"].is_unique and "phones" not in alone.rows
     config = {"data": rows, "system": ["gmm", "prlm"], "components": 2, "test_join": 1}

@@ -19,6 +19,7 @@ from dialect_hub import DialectIdentifier, push, train
 from dialect_hub.cli.commands import app
 from dialect_hub.corpora.schema import ReadOptions
 from dialect_hub.corpora.sources import read_rows
+from dialect_hub.features import Frames
 from dialect_hub.hub.privacy import anonymize
 from dialect_hub.recognizers.checkpoint import SHORT_NAMES
 
@@ -42,6 +43,8 @@ def test_a_round_trip_by_the_manual_gives_equal_rows_and_probabilities(
     hub, corpus, checkpoint, tmp_path, monkeypatch
 ):
     hub.add("model", SHORT_NAMES["multipa"], files_of(checkpoint))
+    hub.add("model", "openai/whisper-small", files_of(Path(Frames.default_network)))
+    monkeypatch.setattr(Frames, "default_network", "openai/whisper-small")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(gradio.Blocks, "block_thread", gradio.Blocks.close)
     shutil.copytree(corpus, "recordings")

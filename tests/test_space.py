@@ -129,5 +129,5 @@ def test_a_space_needs_the_recognizer_on_the_hub(hub, transcriptions, checkpoint
     assert copy.head.encode() in files["model/config.json"]
     assert b"torch==" in files["requirements.txt"]
     copy.commit(copy.files | {"vocab.json": b"{}"})
-    with pytest.raises(DialectHubError, match="did not make these transcriptions"):
+    with pytest.raises(DialectHubError, match="did not make these features"):
         space(model, push=ID, recognizer="lab/recognizer")

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from builders import phone_rows
+from builders import packed_frames, phone_rows
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
@@ -28,16 +28,18 @@ CASES = {
     "kneser-ney": ("prlm", {"order": 2, "smoothing": "kneser-ney"}),
     "phone-states": ("phone-states", {}),
     "phone-states in blocks": ("phone-states", {"block": 25}),
+    "encoder": ("encoder", {"codebooks": 1, "clusters": 2}),
     "ubm": ("gmm", {**SMALL, "top": 2, "features": "deltas"}),
     "gmm": ("gmm", {**SMALL, "universal": False}),
     "gmm-prlm": ("gmm-prlm", SMALL),
     "auto": ("auto", {}),
+    "fusion": ("fusion", {"systems": ["encoder", "phone-states", "ngram"], "folds": 2}),
     "gaussian": ("fusion", {"systems": ["prlm", make_system("gmm", SMALL)], "backend": "gaussian"}),
 }
 
 
 def full_rows(dialects, seed):
-    """Rows whose phones, phone states and cepstra each tell the dialect."""
+    """Rows whose phones, phone states, cepstra and encoder frames each tell the dialect."""
     rows, random = (
         phone_rows(dialects, 4, 8, first_speaker=10 * seed, lean=4, seed=seed),
         np.random.default_rng(seed),
@@ -55,7 +57,14 @@ def full_rows(dialects, seed):
             -1.0
         ) ** (np.arange(13) * number)
         cepstra.append(3 * waves + random.normal(size=(120, 13)))
-    return rows.assign(phone_states=packed, cepstra=pd.Series(cepstra))
+    frames = random.normal(np.eye(12)[numbers], size=(2, 15, len(rows), 12)).swapaxes(1, 2)
+    clean, copies = ([packed_frames(row) for row in version] for version in frames)
+    return rows.assign(
+        phone_states=packed,
+        cepstra=pd.Series(cepstra),
+        encoder_frames=clean,
+        augmented_frames=copies,
+    )
 
 
 @pytest.fixture(scope="module", params=[(case, n) for case in CASES for n in (2, 4)], ids=str)
@@ -109,7 +118,7 @@ def test_saving_and_loading_change_no_probability(fitted, tmp_path):
 def test_empty_input(fitted):
     system, train, test = fitted
     assert system.predict_proba(test[:0]).shape == (0, len(system.classes_))
-    silent = test[:1].assign(phones="", phone_states=None, cepstra=None)
+    silent = test[:1].assign(phones="", phone_states=None, cepstra=None, encoder_frames=None)
     assert not has_evidence(system.statistics(silent)).any()
     np.testing.assert_allclose(system.predict_proba(silent), 1 / len(system.classes_))
     with pytest.raises(DialectHubError, match="two dialects"):

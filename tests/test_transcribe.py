@@ -16,6 +16,7 @@ from builders import (
     plain_phones,
     run_cli,
     speech,
+    spoken,
     tiny_checkpoint,
     transcribe_on_cpu,
     write_audio,
@@ -64,7 +65,7 @@ def test_rows_hold_plain_transformers_tokens_for_their_stretch(folder, checkpoin
     for row in rows:
         samples = np.concatenate(list(decode(row["audio"]["path"])))
         piece = samples[round(row["start_s"] * RATE) :][: round(row["duration_s"] * RATE)]
-        assert row["phones"] == plain_phones(checkpoint, piece)
+        assert row["phones"] == plain_phones(checkpoint, spoken(piece))
         assert (
             len(row["phones"].split()) == len(row["phone_times_s"]) == len(row["phone_confidences"])
         )
@@ -81,6 +82,14 @@ def test_silence_has_no_phones_and_bad_clips_are_listed(folder, checkpoint, tmp_
     skipped = pd.read_json(tmp_path / "out/skipped.jsonl", lines=True).set_index("id")["reason"]
     assert "NaN" in skipped["Bern/nan/clip.wav"]
     assert "not audio" in skipped["Bern/speaker0/bad.mp3"]
+
+
+def test_pauses_are_skipped_and_phones_keep_their_times(checkpoint, tmp_path):
+    pause = np.zeros(2 * RATE, np.float32)
+    write_audio(tmp_path / "a.wav", np.r_[pause, speech(1.5, 1), pause, speech(1.5, 2), pause])
+    (row,) = transcribe(tmp_path / "a.wav", tmp_path / "out", checkpoint)["train"]
+    counts, _ = np.histogram(row["phone_times_s"], [0, 1.7, 3.9, 5.2, 7.4, 9])
+    assert list(counts > 0) == [False, True, False, True, False]
 
 
 def test_only_changed_audio_is_redone_and_load_dataset_sees_it(folder, checkpoint, tmp_path):
@@ -150,7 +159,7 @@ def test_two_processes_do_each_row_once(corpus, checkpoint, transcriptions, tmp_
         "    def transcribe(self, pieces):\n"
         "        for place, result in super().transcribe(pieces):\n"
         "            with open('rank' + os.environ['RANK'], 'a') as file:\n"
-        "                print(place[0].audio_key, file=file)\n"
+        "                print(place[0][0].audio_key, file=file)\n"
         "            yield place, result\n"
         "dialect_hub.transcribe(sys.argv[1], 'out', Noting(sys.argv[2], device='cpu'))\n"
     )
@@ -187,7 +196,7 @@ def test_stretches_and_channels_of_one_file(checkpoint, tmp_path):
         tmp_path / "t.csv", tmp_path / "out", checkpoint, precision="float32", device="cpu"
     )["train"]
     assert rows["phones"][:] == [
-        plain_phones(checkpoint, part) for part in (right[40_000:], left[:48_000])
+        plain_phones(checkpoint, spoken(part)) for part in (right[40_000:], left[:48_000])
     ]
     assert "after the end" in json.loads((tmp_path / "out/skipped.jsonl").read_text())["reason"]
 

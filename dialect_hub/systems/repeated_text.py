@@ -23,7 +23,7 @@ REPEATED_SHARE = 0.25
 
 _FRAMES = "encoder_frames"
 # For each column, in the order of preference: the n-grams' length, and the cosine of a match.
-_COMPARISONS = {"text": (4, 0.4), _FRAMES: (2, 0.25), "phones": (3, 0.35)}
+_COMPARISONS = {"text": (4, 0.4), _FRAMES: (2, 0.15), "phones": (3, 0.35)}
 _SAMPLE_ROWS, _BUCKETS = 2000, 1 << 18
 _FEWEST_NGRAMS = 20  # different people say the same short things
 _CLUSTERS, _CLUSTERED_ROWS, _CLUSTERING_STEPS = 256, 300, 4
