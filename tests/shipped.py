@@ -129,3 +129,22 @@ def callfriend(folder, calls=1, seconds=1):
             sides = [dialect_sound(sound, seconds, next(numbers)) for _ in range(2)]
             sphere(folder / corpus / "data" / split / f"en_{number}.sph", sides)
     return folder
+
+
+def archimob(folder):
+    """Two interviews. As in the real corpus, the second points to the first one's informant."""
+    (folder / "meta").mkdir(parents=True)
+    (folder / "meta/person_file.xml").write_text("<TEI/>")
+    (folder / "meta/Metadata.txt").write_text(
+        "DocID\tSpeakerID\tYear of birth\tSex\tDialect area\tTranscriptor\tTool\t"
+        "Transcription phase\n"
+        "1001\tA1001\t1920\tf\tBE (Bern)\tP\tFOLKER\t1\n"
+        "1002\tB1002\t1921\tm\tBS (Basel)\tQ\tFOLKER\t2"
+    )
+    for name in ("1001_1", "1001_2", "1002"):
+        (folder / f"{name}.xml").write_text(
+            '<TEI xmlns="http://www.tei-c.org/ns/1.0"><u who="interviewer"><w>und</w></u>'
+            '<u who="person_db#A1001"><w>ja</w><gap>...</gap><unclear><w>gsi</w></unclear></u>'
+            "</TEI>"
+        )
+    return folder

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from dialect_hub.cli.declaring import REQUIRED, argument, flag, option
+from dialect_hub.cli.declaring import REQUIRED, argument, attached, flag, option
 from dialect_hub.errors import DialectHubError
 
 
@@ -48,7 +48,7 @@ def setting(text: str) -> Any:
     return {"true": True, "false": False, "none": None}.get(text.strip().lower(), text.strip())
 
 
-SOURCES_HELP = "A dataset or corpus folder, a table, a recording, an archive or a Hub id."
+SOURCES_HELP = "A folder, a table, a recording, an annotation file, an archive or a Hub id."
 RECOGNIZER_HELP = "multipa, wav2vec2phoneme, dutch, english, pocketsphinx, a Hub id or a folder."
 
 DATA = argument("data", "DATA", SOURCES_HELP)
@@ -77,6 +77,9 @@ READING = (
     option(
         "--audio-root DIR", "Where the audio is, if it has moved.", list[Path], name="audio_roots"
     ),
+    attached(option("--tier NAME", "A tier or speaker to read, or none.", list[str], name="tiers")),
+    attached(option("--sheet TABLE", "Each speaker's or recording's dialect and place.", Path)),
+    attached(flag("--keep-overlap", "Keep turns during which someone else speaks.")),
 )
 LOADING = (
     REVISION,

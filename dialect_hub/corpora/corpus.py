@@ -14,6 +14,7 @@ from dialect_hub.corpora.conditions import match_condition
 from dialect_hub.corpora.schema import DropLog, ReadOptions, require, split_name
 from dialect_hub.corpora.sources import Data, read_rows
 from dialect_hub.corpora.speakers import has_pseudonyms
+from dialect_hub.corpora.tiers.labels import refuse_shared_labels
 from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.storage.credits import credits_of
 
@@ -33,6 +34,7 @@ class Corpus:
     name: str = "data"
     drop_log: DropLog = field(default_factory=DropLog)
     conditions: tuple[str, ...] = ()
+    source: object = field(default=None, repr=False)
 
     @classmethod
     def read(
@@ -41,11 +43,40 @@ class Corpus:
         where: Sequence[str] = (),
         columns: Mapping[str, str] | None = None,
         audio_roots: Sequence[str | Path] = (),
+        *,
+        tier: str | Sequence[str] = (),
+        sheet: str | Path | None = None,
+        keep_overlap: bool = False,
     ) -> Self:
-        """Read a folder, an archive, a table, a recording, a Hub id, a DataFrame or a Dataset."""
-        options = read_options(columns, audio_roots)
-        name = Path(data).absolute().stem if isinstance(data, str | Path) else "data"
-        return cls(read_rows(data, options), name, options.drop_log).select(where)
+        """Read a folder, an archive, a file, a Hub id, a DataFrame, a Dataset or another corpus.
+
+        Every function that takes data also takes the result.
+
+        Parameters
+        ----------
+        tier
+            The tiers or speakers to read from annotation files. By default, each speaker's main
+            tier is read, except the interviewer's. ``"none"`` reads the recordings whole.
+        sheet
+            A table with a row for each speaker or recording. By default, the sheets that lie
+            beside annotation files or recordings are used.
+        keep_overlap
+            Keep the turns during which someone else speaks.
+        """
+        options = dataclasses.replace(
+            read_options(columns, audio_roots),
+            tiers=[tier] if isinstance(tier, str) else tier,
+            sheet=Path(sheet).expanduser() if sheet else None,
+            keep_overlap=keep_overlap,
+        )
+        rows = read_rows(data, options)
+        if isinstance(data, Corpus):
+            corpus = cls(rows, data.name, options.drop_log, data.conditions, data.source)
+        else:
+            name = Path(data).absolute().stem if isinstance(data, str | Path) else "data"
+            corpus = cls(rows, name, options.drop_log, source=data)
+        corpus = corpus.select(where)
+        return corpus.with_rows(refuse_shared_labels(corpus.rows))
 
     def with_rows(self, rows: pd.DataFrame) -> Self:
         """This corpus with other rows."""

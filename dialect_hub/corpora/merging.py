@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from dialect_hub.corpora.columns import fold_name
+from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.corpora.schema import ReadOptions, unify_spellings
 from dialect_hub.corpora.sources import Data, corpus_of_table, read_rows
 from dialect_hub.errors import DialectHubError
@@ -46,7 +47,8 @@ def _names(sources: Sequence[Data]) -> list[str]:
     """A short name for each source. Tables of one corpus share theirs."""
     names: dict[object, str] = {}
     keys: list[object] = []
-    for data in sources:
+    for given in sources:
+        data = given.source if isinstance(given, Corpus) and given.source is not None else given
         path = Path(data).expanduser().resolve() if isinstance(data, str | Path) else None
         if path and path.is_file() and (found := corpus_of_table(path)):
             path = found[1]

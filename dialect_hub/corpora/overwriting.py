@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from dialect_hub.corpora.sources import nested_folders
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.layouts.table_folder import nested_folders
 from dialect_hub.corpora.store import readable_rows
 from dialect_hub.errors import DialectHubError
 
@@ -34,6 +35,8 @@ def refuse_losing_transcriptions(rows: pd.DataFrame, out: Path, *, resuming: boo
 
 
 def _comes_from(data: object, out: Path) -> bool:
+    if isinstance(data, Corpus):
+        return _comes_from(data.source, out)
     if isinstance(data, str | Path):
         path = Path(data).expanduser()
         paths = nested_folders(path) if path.is_dir() else [path]

@@ -1,12 +1,14 @@
 """Reading whatever a user gives as data into the standard table."""
 
 import contextlib
+import dataclasses
 import itertools
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import pandas as pd
 
@@ -15,12 +17,17 @@ from dialect_hub.corpora.accents import ACCENT_COLUMNS, with_stated_accents
 from dialect_hub.corpora.archives import is_archive, unpack
 from dialect_hub.corpora.columns import column_key
 from dialect_hub.corpora.coordinates import with_degrees
-from dialect_hub.corpora.layouts import LAYOUTS, archimob, table_folder
+from dialect_hub.corpora.layouts import LAYOUTS, annotation_folder, archimob
 from dialect_hub.corpora.layouts.files import entries, table_rows
+from dialect_hub.corpora.layouts.table_folder import nested_folders
 from dialect_hub.corpora.paths import relocate
 from dialect_hub.corpora.schema import ReadOptions, split_name, standardize, validate
+from dialect_hub.corpora.sheets import join_sheet, read_sheets, sheets_in
 from dialect_hub.corpora.tables.arrow import from_arrow
-from dialect_hub.errors import DialectHubError
+from dialect_hub.corpora.tiers.files import annotation_beside, is_annotation
+from dialect_hub.corpora.tiers.labels import BY_NAME, settle_speakers
+from dialect_hub.corpora.tiers.turns import name_matches
+from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.storage import HUB_ID, cards
 from dialect_hub.storage.credits import stated_in, with_credit
 from dialect_hub.storage.dataset_cards import FORMAT_VERSION
@@ -29,34 +36,45 @@ from dialect_hub.storage.folders import check_format
 if TYPE_CHECKING:
     from datasets import Dataset, DatasetDict
 
+    from dialect_hub.corpora.corpus import Corpus
+
 log = logging.getLogger(__name__)
 
-Data: TypeAlias = "str | Path | pd.DataFrame | Dataset | DatasetDict"
-"""A folder, an archive, a table file, a recording, a Hub id, or a table in memory."""
+Data: TypeAlias = "str | Path | pd.DataFrame | Dataset | DatasetDict | Corpus"
+"""A folder, an archive, a table, a recording, an annotation file, a Hub id, or rows in memory."""
+
+
+class DataPath(str):
+    """A path or a Hub id, with the command line's ``--tier``, ``--sheet`` and ``--keep-overlap``.
+
+    It is still a string, so it reaches ``Corpus.read`` through any workflow.
+    """
+
+    reading: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, path: str, **reading: Any) -> Self:
+        """``reading`` has fields of ``ReadOptions``."""
+        data = cls(path)
+        data.reading = reading
+        return data
 
 
 def read_rows(data: Data, options: ReadOptions) -> pd.DataFrame:
-    """Read any source into the standard table."""
+    """Read any source into the standard table, with what its sheets say."""
+    if isinstance(data, DataPath):
+        options = dataclasses.replace(options, **data.reading)
     source = str(data) if isinstance(data, str | Path) else "the data"
-    if isinstance(data, pd.DataFrame):
-        rows = standardize(
-            data.set_axis(range(1, len(data) + 1)), source, [Path()], options.columns
-        )
-    elif not isinstance(data, str | Path):
-        rows = _from_datasets(data, source, options)
-    elif (path := Path(data).expanduser()).is_dir():
-        rows = _from_folder(path, options)
-    elif path.is_file() and is_archive(path.name):
-        rows = _from_archive(path, options)
-    elif path.is_file() and is_audio(path.name):
-        rows = standardize(pd.DataFrame({"audio": [path.name]}), source, [path.parent], {})
-    elif path.exists() and (found := corpus_of_table(path)):
-        layout, folder = found
-        rows = _credited(layout.read_table(folder, path, options), layout, folder)
-    elif path.exists():
-        rows = table_rows(path, options)
-    else:
-        rows = _from_hub(source, options)
+    read, sheet_folders = _reader(data, source, options)
+    paths = [options.sheet] if options.sheet else sheets_in(sheet_folders, options)
+    sheets, options = read_sheets(paths, options)
+    rows = read(options)
+    if options.tiers and BY_NAME not in rows and not _ignores_tiers(options):
+        rows = _on_tiers(rows, options.tiers, source)
+    for sheet in sheets:
+        rows = join_sheet(with_degrees(rows), sheet, options)
+    if BY_NAME in rows:
+        rows = settle_speakers(rows, options)
     stated = any(column_key(name) in ACCENT_COLUMNS for name in rows.columns)
     if stated and "dialect" not in rows and "audio_key" not in rows:
         rows = with_stated_accents(rows, options)
@@ -64,6 +82,60 @@ def read_rows(data: Data, options: ReadOptions) -> pd.DataFrame:
     if options.audio_roots and "audio" in rows:
         rows["audio"] = relocate(rows["audio"], options.audio_roots)
     return rows
+
+
+def _reader(
+    data: Any, source: str, options: ReadOptions
+) -> tuple[Callable[[ReadOptions], pd.DataFrame], list[Path]]:
+    """The function that reads a source, and the folders in which its sheets may lie."""
+    if not isinstance(data, str | Path):
+        return partial(_from_memory, data, source), []
+    if not (path := Path(data).expanduser()).exists():
+        return partial(_from_hub, source), []
+    if path.is_dir() or is_archive(path.name):
+        layout, folder = _recognize(path, options)
+        folders = nested_folders(folder) if getattr(layout, "TAKES_SHEETS", False) else []
+        return partial(_from_layout, layout, folder), folders
+    if is_annotation(path):
+        return partial(annotation_folder.read_file, path), [path.parent]
+    if is_audio(path.name) and not _ignores_tiers(options) and (tiers := annotation_beside(path)):
+        names = [tiers.name, path.name]
+        return partial(annotation_folder.read_files, path.parent, names), [path.parent]
+    return partial(_from_file, path), []
+
+
+def _from_memory(data: Any, source: str, options: ReadOptions) -> pd.DataFrame:
+    from dialect_hub.corpora.corpus import Corpus  # which is built on this module
+
+    if isinstance(data, Corpus):
+        options.drop_log.update(data.drop_log)
+        data = data.rows
+    if not isinstance(data, pd.DataFrame):
+        return _from_datasets(data, source, options)
+    return standardize(data.set_axis(range(1, len(data) + 1)), source, [Path()], options.columns)
+
+
+def _from_file(path: Path, options: ReadOptions) -> pd.DataFrame:
+    if is_audio(path.name):
+        return standardize(pd.DataFrame({"audio": [path.name]}), str(path), [path.parent], {})
+    if found := corpus_of_table(path):
+        layout, folder = found
+        return _credited(layout.read_table(folder, path, options), layout, folder)
+    return table_rows(path, options)
+
+
+def _on_tiers(rows: pd.DataFrame, names: Sequence[str], source: str) -> pd.DataFrame:
+    """Choose among rows that remember their tier, as those of a prepared dataset do."""
+    if "tier" not in rows:
+        raise DialectHubError(f"{source} has no tiers. Leave out --tier.")
+    cells = rows.filter(["tier", "participant"]).astype("str")
+    known = list(cells.stack().dropna().unique())
+    if unknown := [name for name in names if not any(name_matches(name, one) for one in known)]:
+        raise DialectHubError(
+            f"{source} has no tier {quoted(unknown)}. Give --tier one of {quoted(known, 30)}."
+        )
+    wanted = [one for one in known if any(name_matches(name, one) for name in names)]
+    return rows[cells.isin(wanted).any(axis=1)]
 
 
 def corpus_of_table(path: Path) -> tuple[Any, Path] | None:
@@ -76,37 +148,35 @@ def corpus_of_table(path: Path) -> tuple[Any, Path] | None:
     return None
 
 
-def nested_folders(folder: Path) -> list[Path]:
-    """A folder and those that it merely wraps, with at most a README and the like beside them."""
-    nested = [folder]
-    while len(nested) < 4:
-        inside = [path for path in entries(nested[-1]) if path.is_dir() or is_audio(path.name)]
-        if len(inside) != 1 or not inside[0].is_dir() or table_folder.tables_in(nested[-1]):
-            break
-        nested.append(inside[0])
-    return nested
-
-
-def _from_archive(path: Path, options: ReadOptions) -> pd.DataFrame:
-    """An archive of one folder is read like that folder."""
-    if archimob.matches(path):  # its areas lie beside the archive
-        return _credited(archimob.read(path, options), archimob, path.parent / path.stem)
-    inside = entries(folder := unpack(path))
-    wraps = len(inside) == 1 and inside[0].is_dir() and not split_name(inside[0].name)
-    return _from_folder(inside[0] if wraps else folder, options)
-
-
-def _from_folder(folder: Path, options: ReadOptions) -> pd.DataFrame:
-    nested = nested_folders(folder)
-    for layout, found in itertools.product(LAYOUTS, nested):
-        if layout.matches(found):
-            log.info("Reading %s as %s.", found, layout.NAME)
-            return _credited(layout.read(found, options), layout, found)
-    if len(archives := [path for path in entries(nested[-1]) if is_archive(path.name)]) == 1:
-        return _from_archive(archives[0], options)
+def _recognize(path: Path, options: ReadOptions) -> tuple[Any, Path]:
+    """The layout of a folder or an archive, and where it begins."""
+    if path.is_file() and archimob.matches(path):  # its areas lie beside the archive
+        return archimob, path
+    if path.is_file():  # an archive of one folder is read like that folder
+        inside = entries(path := unpack(path))
+        if len(inside) == 1 and inside[0].is_dir() and not split_name(inside[0].name):
+            path = inside[0]
+    nested = nested_folders(path)
+    for layout, folder in itertools.product(LAYOUTS, nested):
+        ignored = layout is annotation_folder and _ignores_tiers(options)
+        if not ignored and layout.matches(folder):
+            return layout, folder
+    if len(archives := [one for one in entries(nested[-1]) if is_archive(one.name)]) == 1:
+        return _recognize(archives[0], options)
     raise DialectHubError(
-        f"{folder} holds no audio and no table. Give it a metadata.csv with the columns file_name, "
+        f"{path} holds no audio and no table. Give it a metadata.csv with the columns file_name, "
         "speaker_id and dialect, or sort the recordings as DIALECT/SPEAKER/clip.wav."
+    )
+
+
+def _ignores_tiers(options: ReadOptions) -> bool:
+    return list(options.tiers) == [annotation_folder.NO_TIERS]
+
+
+def _from_layout(layout: Any, path: Path, options: ReadOptions) -> pd.DataFrame:
+    log.info("Reading %s as %s.", path, layout.NAME)
+    return _credited(
+        layout.read(path, options), layout, path.with_suffix("") if path.is_file() else path
     )
 
 
@@ -151,7 +221,9 @@ def _from_hub(name: str, options: ReadOptions) -> pd.DataFrame:
     if builder.name == "webdataset":
         rows = hub_files.read_shards(splits, options)
     elif builder.name == "audiofolder":
-        rows = hub_files.within_config(_from_folder(folder, options), splits, options)
+        rows = hub_files.within_config(
+            _from_layout(*_recognize(folder, options), options), splits, options
+        )
     else:
         rows = _from_datasets(loaded, name, options)
     credit, terms = stated_in(header)

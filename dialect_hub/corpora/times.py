@@ -85,6 +85,11 @@ def refuse_rows(wrong: "pd.Series[bool]", source: str, problem: str) -> None:
         raise DialectHubError(f"Row {wrong.idxmax()} of {source} {problem}.")
 
 
+def names_start(header: str) -> bool:
+    """Whether a column of this name holds the times at which rows start."""
+    return _is_named(header, f"{_ROLES['start_s']}|{_LOOSE_ROLES['start_s']}")
+
+
 def _words(name: str) -> list[str]:
     """``startTime (ms)`` and ``Startzeit_ms`` each have three words."""
     name = fold_name(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))

@@ -26,6 +26,7 @@ from dialect_hub.corpora.schema import DropLog, ReadOptions, unify_spellings
 from dialect_hub.corpora.sources import Data, read_rows
 from dialect_hub.corpora.splitting import SAME_AUDIO, check_splits, make_folds, make_splits
 from dialect_hub.corpora.store import dataset_output, in_chunks, open_stored, write_dataset
+from dialect_hub.corpora.tiers.labels import refuse_shared_labels
 from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.features.phones import Phones
 from dialect_hub.storage.credits import with_given_credit
@@ -128,7 +129,7 @@ def arrange(
     """Label, balance and split merged rows. Returns them, and the facts for their card."""
     given = set(rows.columns)
     rows, rescue = _label(rows, drop_log, options)
-    rows = Corpus(rows).select(options.where).rows
+    rows = refuse_shared_labels(Corpus(rows).select(options.where).rows)
     if options.check_audio and "audio" in rows:
         rows = _with_audio(rows, drop_log)
     group = options.group and find_column(list(rows.columns), options.group)

@@ -3,10 +3,12 @@
 A layout has ``NAME``, ``matches(folder)`` and ``read(folder, options)``. The first that matches
 is used, so the particular ones come before the general ones. A corpus that ships several tables
 also has ``read_table(folder, path, options)``, for a user who names one of them. A known
-corpus has ``CREDIT`` and maybe ``LICENSE``, which its rows carry into every card.
+corpus has ``CREDIT`` and maybe ``LICENSE``, which its rows carry into every card. With
+``TAKES_SHEETS``, the sheets that lie in the folder are joined to the rows.
 """
 
 from dialect_hub.corpora.layouts import (
+    annotation_folder,
     archimob,
     callfriend,
     common_voice,
@@ -28,6 +30,7 @@ LAYOUTS = (
     common_voice,
     callfriend,
     timit,
+    annotation_folder,
     table_folder,
     dialect_folders,
 )

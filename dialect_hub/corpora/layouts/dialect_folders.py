@@ -11,13 +11,16 @@ from dialect_hub.audio import is_audio
 from dialect_hub.corpora.columns import fold_name
 from dialect_hub.corpora.layouts.files import walk
 from dialect_hub.corpora.schema import ReadOptions, recode, split_name, standardize
+from dialect_hub.corpora.sheets import sheets_in
 from dialect_hub.errors import DialectHubError, quoted
 
 log = logging.getLogger(__name__)
 
 NAME = "a folder for each dialect"
+TAKES_SHEETS = True
 _CONTAINER = re.compile(
     r"(?i)(raw|audio|sound|wav|mp3|flac|clip|recording|interview|speech|speaker|dialect|data|"
+    r"annotation|textgrid|eaf|elan|tier|transcript|transcription|"
     r"dataset|corpus|aufnahmen|daten|korpus|sprecher|dialekte)s?([ _-]?(files|data|dateien))?"
 )
 _SPLIT_WITHIN = r"(?i)(?:^|[ _-])(?:train|training|test|validation)(?:$|[ _\d-])"
@@ -30,10 +33,16 @@ def matches(folder: Path) -> bool:
 def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
     files = list(walk(folder))
     clips = list(filter(is_audio, files))
-    if others := [name for name in files if not is_audio(name)]:
+    sheets = [path.name for path in sheets_in([folder], options)]
+    if others := [name for name in files if not is_audio(name) and name not in sheets]:
         others.sort(key=lambda name: name.count("/"))
         log.info("Passing over files that are not audio: %s.", quoted(others, 3))
-    rows = _describe(clips)
+    return standardize(describe(clips, folder, options), str(folder), [folder], options.columns)
+
+
+def describe(clips: list[str], folder: Path, options: ReadOptions) -> pd.DataFrame:
+    """Each file as ``audio``, with the dialect, the speaker and the split that its folders name."""
+    rows = _name_levels(clips)
     if "split" in rows:
         outside = rows["split"].isna()
         rows = options.drop_log.drop(rows, outside, "outside the train, dev and test folders")
@@ -44,12 +53,17 @@ def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
         dialects = recode(rows["dialect"], fold_name).groupby(recode(rows["speaker_id"], fold_name))
         shared = dialects.transform("nunique") > 1
         rows.loc[shared, "speaker_id"] = rows["dialect"] + "/" + rows["speaker_id"]
-    return standardize(rows, str(folder), [folder], options.columns)
+    return rows
 
 
-def _describe(clips: list[str]) -> pd.DataFrame:
-    """Tell what each level of folders means. Names such as ``recordings`` mean nothing."""
-    folders = (itertools.filterfalse(_CONTAINER.fullmatch, name.split("/")[:-1]) for name in clips)
+def named_folders(path: str) -> list[str]:
+    """The folders above a file. Names such as ``recordings`` mean nothing, and are left out."""
+    return list(itertools.filterfalse(_CONTAINER.fullmatch, path.split("/")[:-1]))
+
+
+def _name_levels(clips: list[str]) -> pd.DataFrame:
+    """Tell what each level of folders means."""
+    folders = map(named_folders, clips)
     levels = pd.DataFrame([dict(enumerate(parts)) for parts in folders], dtype="str")
     rows = pd.DataFrame({"audio": clips}, dtype="str")
     for level in levels.columns:

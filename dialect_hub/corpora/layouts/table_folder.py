@@ -13,10 +13,12 @@ from dialect_hub.corpora.columns import ALIASES, column_key
 from dialect_hub.corpora.layouts.files import entries, table_rows, walk
 from dialect_hub.corpora.schema import ReadOptions, split_name
 from dialect_hub.corpora.tables import TABLE_SUFFIXES, leading_cells
+from dialect_hub.corpora.times import names_start
 from dialect_hub.errors import DialectHubError, quoted
 
 NAME = "a folder with a metadata table"
-_SPEECH_COLUMNS = {key for name in ("audio", "phones", "text") for key in (name, *ALIASES[name])}
+_TRANSCRIPTS = {key for name in ("phones", "text") for key in (name, *ALIASES[name])}
+_SPEECH_COLUMNS = {"audio", *ALIASES["audio"], *_TRANSCRIPTS}
 
 
 def matches(folder: Path) -> bool:
@@ -37,6 +39,29 @@ def read(folder: Path, options: ReadOptions) -> pd.DataFrame:
             rows["id"] = f"{split}/" + rows["id"]
         parts.append(rows.assign(split=split) if split else rows)
     return pd.concat(parts)
+
+
+def nested_folders(folder: Path) -> list[Path]:
+    """A folder and those that it merely wraps, with at most a README and the like beside them."""
+    nested = [folder]
+    while len(nested) < 4:
+        inside = [path for path in entries(nested[-1]) if path.is_dir() or is_audio(path.name)]
+        if len(inside) != 1 or not inside[0].is_dir() or tables_in(nested[-1]):
+            break
+        nested.append(inside[0])
+    return nested
+
+
+def gives_utterances(folder: Path) -> bool:
+    """Whether a folder's tables hold splits, times or transcriptions, unlike a sheet."""
+    return any(
+        split
+        or path.suffix.lower() in (".parquet", ".jsonl", ".ndjson")
+        or any(
+            column_key(cell) in _TRANSCRIPTS or names_start(cell) for cell in leading_cells(path)
+        )
+        for path, split in _choose(folder).items()
+    )
 
 
 def tables_in(folder: Path) -> list[Path]:

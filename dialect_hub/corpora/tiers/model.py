@@ -7,6 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+OUR_PREFIX = "dialect-hub "
+"""How the names of the tiers that we write begin."""
+
 
 class Interval(NamedTuple):
     """A labelled stretch of a recording. Its times are NaN if the file does not tell them."""

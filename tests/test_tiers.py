@@ -1,0 +1,125 @@
+import shutil
+import subprocess
+
+import pandas as pd
+import pytest
+import shipped
+
+from dialect_hub import DialectHubError
+from dialect_hub.cli.commands import app
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.tiers import textgrid
+from dialect_hub.corpora.tiers.files import read_annotation
+from dialect_hub.corpora.tiers.model import Interval, Tier
+from dialect_hub.corpora.tiers.turns import recording_turns
+from dialect_hub.corpora.tiers.writing import write_elan, write_textgrid
+
+OURS = {"phones": [(0.1, 0.2, 'ʃ"<'), (0.2, 0.3, "a")]}
+
+
+def interview(path, asker="interviewer", encoding="utf-8"):
+    tiers = {
+        asker: [(0, 1, "wo"), (2.5, 3, "mhm")],
+        "informant": [(1, 2, "z Bärn"), (2.2, 3, "gäll")],
+        "informant - words": [(1, 1.2, "z"), (1.2, 2, "Bärn")],
+    }
+    shipped.clip(path.with_suffix(".wav"), seconds=3)
+    grid = [Tier(name, [Interval(*one) for one in tiers[name]]) for name in tiers]
+    path.write_text(textgrid.render(grid, 3), encoding)
+    return path
+
+
+def test_only_the_informant_gets_the_folders_label(tmp_path):
+    interview(tmp_path / "Bern/anna/1.TextGrid")
+    interview(tmp_path / "Basel/beat/1.TextGrid", encoding="utf-16")
+    corpus = Corpus.read(tmp_path)
+    found = corpus.rows[["dialect", "speaker_id", "text", "start_s"]].to_numpy().tolist()
+    assert found == [["Basel", "beat", "z Bärn", 1], ["Bern", "anna", "z Bärn", 1]]
+    assert corpus.drop_log.total() == 6
+    assert Corpus.read(tmp_path, tier="interviewer").rows["dialect"].isna().all()
+    assert len(Corpus.read(tmp_path, tier="informant", keep_overlap=True).rows) == 4
+    assert "start_s" not in Corpus.read(tmp_path, tier="none").rows
+
+
+def test_two_unknown_speakers_need_a_choice(tmp_path):
+    data = tmp_path / "data"
+    for name in ("one", "two"):
+        interview(data / f"{name}.TextGrid", "Regula")
+    (data / "sheet.csv").write_text("recording,dialect\none,Bern\ntwo.wav,Basel")
+    with pytest.raises(DialectHubError, match="'Regula', 'informant' would all get"):
+        Corpus.read(data)
+    assert len(Corpus.read(data, ["tier!=Regula"]).rows) == 2
+    options = ["--tier", "informant", "--split", "none", "--out", str(tmp_path / "out")]
+    app(["prepare", str(data), *options], standalone_mode=False)
+    rows = Corpus.read(Corpus.read(tmp_path / "out")).rows
+    assert list(rows["speaker_id"]) == ["one/informant", "two/informant"]
+    assert list(rows["dialect"]) == ["Bern", "Basel"]
+
+
+def test_a_sheet_describes_a_folder_of_recordings(tmp_path):
+    for name in ("Bern/anna", "Basel/beat"):
+        shipped.clip(tmp_path / name / "1.wav")
+    (tmp_path / "speakers.csv").write_text("Speaker,Region,lat,lon\nAnna,Thun,46.76,7.63")
+    rows = Corpus.read(tmp_path, columns={"dialect": "Region"}).rows
+    assert rows.iloc[1][["dialect", "latitude"]].tolist() == ["Thun", 46.76]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"E": "2'700'000", "N": "1'100'000"},
+        {"x": 100_000, "y": 700_000},
+        {"Lat": "46°02'38.87\"N", "Lon": "8°43'49.79\"E"},
+    ],
+)
+def test_coordinates_agree_with_swisstopos_reference_point(cells):
+    row = Corpus.read(pd.DataFrame([{"text": "a", **cells}])).rows.iloc[0]
+    assert [row["latitude"], row["longitude"]] == pytest.approx([46.04413, 8.7305], abs=3e-5)
+
+
+def test_archimob_has_informants_only_and_their_areas(tmp_path):
+    folder = shipped.archimob(tmp_path / "files")
+    archive = shutil.make_archive(tmp_path / "archimob", "zip", folder)
+    (tmp_path / "areas.csv").write_text(
+        "ID,GMDENAME,ZKX,ZKY,GEOAREA,DIALAREA\n1001,Bern,600100,199700,B,Bern\n"
+        "1002,Basel,611300,267600,B,Northwest"
+    )
+    for source in (tmp_path, archive, folder):
+        rows = Corpus.read(source).rows
+        assert list(rows["speaker_id"]) == ["A1001", "A1001", "B1002"]
+        assert list(rows["latitude"].round(1)) == [46.9, 46.9, 47.6]
+        assert set(rows["text"]) == {"ja gsi"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "problem"),
+    [
+        ("a.eaf", '<!DOCTYPE a [<!ENTITY b "c">]><a>&b;</a>', "entities"),
+        ("a.TextGrid", '"ooTextFile" "TextGrid" 0 1 <exists> 1 "IntervalTier"', "cut short"),
+    ],
+)
+def test_bad_files_are_refused(tmp_path, name, text, problem):
+    (tmp_path / name).write_text(text)
+    with pytest.raises(DialectHubError, match=problem):
+        Corpus.read(tmp_path / name)
+
+
+def test_written_files_keep_the_users_tiers(tmp_path):
+    own, first, second = interview(tmp_path / "a.TextGrid"), tmp_path / "1.eaf", tmp_path / "2.eaf"
+    assert list(recording_turns(tmp_path / "a.wav", "informant")["end_s"]) == [2]
+    write_elan(first, 3, OURS, keep=own, audio=tmp_path / "a.wav")
+    write_elan(second, 3, OURS, keep=first)
+    *kept, ours, again = read_annotation(second).tiers
+    assert kept == read_annotation(own).tiers
+    assert (again.name, again.intervals) == (f"{ours.name} (2)", OURS["phones"])
+    with pytest.raises(DialectHubError, match="your own"):
+        write_textgrid(own, 3, OURS, keep=own)
+
+
+@pytest.mark.skipif(not shutil.which("praat"), reason="needs Praat")
+def test_praat_reads_our_textgrid_and_we_read_its_short_form(tmp_path):
+    write_textgrid(tmp_path / "b.TextGrid", 3, OURS, keep=interview(tmp_path / "a.TextGrid"))
+    script = tmp_path / "copy.praat"
+    script.write_text('Read from file: "b.TextGrid"\nSave as short text file: "c.TextGrid"\n')
+    subprocess.run(["praat", "--run", script], check=True)
+    assert read_annotation(tmp_path / "c.TextGrid") == read_annotation(tmp_path / "b.TextGrid")
