@@ -123,3 +123,35 @@ def test_praat_reads_our_textgrid_and_we_read_its_short_form(tmp_path):
     script.write_text('Read from file: "b.TextGrid"\nSave as short text file: "c.TextGrid"\n')
     subprocess.run(["praat", "--run", script], check=True)
     assert read_annotation(tmp_path / "c.TextGrid") == read_annotation(tmp_path / "b.TextGrid")
+
+
+TEI = """<TEI xmlns="http://www.tei-c.org/ns/1.0"><text><timeline unit="s"><when xml:id="T0"/>
+<when xml:id="T1" interval="2" since="#T0"/></timeline><body>
+<annotationBlock who="#Anna" start="#T0" end="#T1"><u><w>grüessech</w><pause/><w>wohl</w></u>
+</annotationBlock></body></text></TEI>"""
+EXMARALDA = """<basic-transcription><head><speaker id="S"><abbreviation>Anna</abbreviation>
+</speaker></head><basic-body><common-timeline><tli id="a" time="0"/><tli id="b"/>
+<tli id="c" time="2"/></common-timeline><tier speaker="S" category="v" type="t">
+<event start="a" end="b">grües</event><event start="b" end="c">sech wohl</event></tier>
+<tier speaker="S" category="de" type="a"><event start="a" end="c">hallo</event></tier>
+</basic-body></basic-transcription>"""
+ELAN = """<ANNOTATION_DOCUMENT><HEADER/><TIME_ORDER><TIME_SLOT TIME_SLOT_ID="a" TIME_VALUE="0"/>
+<TIME_SLOT TIME_SLOT_ID="b" TIME_VALUE="2000"/></TIME_ORDER>
+<TIER TIER_ID="tx" PARENT_REF="ref"><ANNOTATION><REF_ANNOTATION ANNOTATION_ID="a2"
+ANNOTATION_REF="a1"><ANNOTATION_VALUE>grüessech wohl</ANNOTATION_VALUE></REF_ANNOTATION>
+</ANNOTATION></TIER><TIER TIER_ID="ref" PARTICIPANT="Anna"><ANNOTATION>
+<ALIGNABLE_ANNOTATION ANNOTATION_ID="a1" TIME_SLOT_REF1="a" TIME_SLOT_REF2="b">
+<ANNOTATION_VALUE>001</ANNOTATION_VALUE></ALIGNABLE_ANNOTATION></ANNOTATION></TIER>
+</ANNOTATION_DOCUMENT>"""
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), {"a.xml": TEI, "a.exb": EXMARALDA, "a.eaf": ELAN}.items(), ids=lambda t: t[:5]
+)
+def test_every_format_gives_the_same_turn(tmp_path, name, text):
+    (own := tmp_path / name).write_text(text, "utf-8")
+    rows = Corpus.read(tmp_path).rows[["speaker_id", "start_s", "duration_s", "text"]]
+    assert rows.to_numpy().tolist() == [["Anna", 0, 2, "grüessech wohl"]]
+    write_elan(tmp_path / "out.eaf", 2, OURS, keep=own)
+    kept = [(t.name, t.parent, t.participant) for t in read_annotation(tmp_path / "out.eaf").tiers]
+    assert kept[:-1] == [(t.name, t.parent, t.participant) for t in read_annotation(own).tiers]

@@ -93,7 +93,7 @@ def join_sheet(rows: pd.DataFrame, sheet: Sheet, options: ReadOptions) -> pd.Dat
         log.warning("%s, such as %s, so it is not used.", problem, quoted(known))
         return rows
     log.info("%s describes %s of %s rows.", sheet.path, f"{listed.sum():,}", f"{len(rows):,}")
-    if len(unused := sheet.lines.index.difference(line.dropna().astype(int))):
+    if len(unused := sheet.lines.index.difference(line.dropna().astype(int).tolist())):
         log.warning("The rows %s of %s match nothing that was read.", quoted(unused), sheet.path)
     cells = sheet.lines.drop(columns=["recording_id", "tier"], errors="ignore")
     cells = cells.reindex(line).set_axis(rows.index)

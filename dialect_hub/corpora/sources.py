@@ -129,7 +129,7 @@ def _on_tiers(rows: pd.DataFrame, names: Sequence[str], source: str) -> pd.DataF
     if "tier" not in rows:
         raise DialectHubError(f"{source} has no tiers. Leave out --tier.")
     cells = rows.filter(["tier", "participant"]).astype("str")
-    known = list(cells.stack().dropna().unique())
+    known = list(pd.concat(cells[name] for name in cells).dropna().unique())
     if unknown := [name for name in names if not any(name_matches(name, one) for one in known)]:
         raise DialectHubError(
             f"{source} has no tier {quoted(unknown)}. Give --tier one of {quoted(known, 30)}."

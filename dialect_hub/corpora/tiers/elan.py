@@ -53,7 +53,7 @@ def _origin_ms(element: Element) -> int:
 
 
 def _aligned_spans(root: Element) -> Spans:
-    origin_ms, spans = _origin_ms(root), {}
+    origin_ms, spans = _origin_ms(root), Spans()
     slots_s = {
         slot.attrib["TIME_SLOT_ID"]: (float(slot.get("TIME_VALUE", math.nan)) + origin_ms) / 1000
         for slot in root.iter("TIME_SLOT")
