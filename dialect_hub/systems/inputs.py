@@ -1,5 +1,6 @@
 """What an estimator takes as X, y and weights. Anything else is refused, and never read as text."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,6 +10,8 @@ from numpy.typing import NDArray
 
 from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.errors import InputError, quoted
+
+_STRINGS = pd.StringDtype(na_value=np.nan)
 
 
 def as_rows(X: Any, column: str = "phones") -> pd.DataFrame:
@@ -26,11 +29,18 @@ def as_rows(X: Any, column: str = "phones") -> pd.DataFrame:
         if cells and all(isinstance(cell, Mapping) for cell in cells):
             return pd.DataFrame(cells)
         if all(isinstance(cell, str) or pd.isna(cell) is True for cell in cells):
-            return pd.DataFrame({column: pd.Series(cells, dtype="str")})
+            lines = pd.array(cells, _STRINGS)
+            return pd.DataFrame(lines, columns=_header(column).view(), copy=False)
     raise InputError(
         "X is a list of transcriptions, each one string, or a table with named columns, such as a "
         f"DataFrame or a Dataset. This {type(X).__name__} is neither."
     )
+
+
+@functools.lru_cache(maxsize=16)
+def _header(column: str) -> "pd.Index[str]":
+    """Making and hashing an index would take a fifth of the time of scoring one row."""
+    return pd.Index([column])
 
 
 def as_labels(y: Any, rows: int) -> tuple[Numbers, NDArray[Any]]:

@@ -17,6 +17,7 @@ Keys = NDArray[np.int64]
 Codes = NDArray[Any]
 Mask = NDArray[np.bool_]
 MAX_ORDER = 12
+_FEW_KEYS = 500  # looking each one up is then quicker than finding the distinct ones
 
 
 def learn_keys(
@@ -46,7 +47,7 @@ def learn_keys(
         levels.append(distinct[kept].astype(np.int64))
         shared.append(several[kept])
         if length < order:
-            numbers = _number(levels[-1], codes, distinct)
+            numbers = _places(levels[-1], distinct).take(codes)
             span = len(levels[-1]) * len(tokens.symbols)
     return levels, shared
 
@@ -68,8 +69,13 @@ def find(tokens: Tokens, levels: Sequence[Keys], within_words: bool) -> Iterator
     """For each length, the number of the n-gram that starts at each token, or -1."""
     numbers, span = np.zeros(len(tokens.ids), np.int32), len(tokens.symbols)
     for length, level in enumerate(levels, 1):
-        codes, distinct = _encode(_keys(tokens, numbers, length, span, within_words), span)
-        numbers, span = _number(level, codes, distinct), len(level) * len(tokens.symbols)
+        keys = _keys(tokens, numbers, length, span, within_words)
+        if len(keys) <= _FEW_KEYS:
+            numbers = _places(level, keys)
+        else:
+            codes, distinct = _encode(keys, span)
+            numbers = _places(level, distinct).take(codes)
+        span = len(level) * len(tokens.symbols)
         yield numbers
 
 
@@ -109,7 +115,8 @@ def _encode(keys: Codes, span: int) -> tuple[Codes, Codes]:
     return keys, np.arange(-1, span, dtype=keys.dtype)
 
 
-def _number(level: Keys, codes: Codes, distinct: Codes) -> NDArray[np.int32]:
-    places = np.searchsorted(level, distinct)
-    known = level.take(places, mode="clip") == distinct if len(level) else False
-    return np.where(known, places, -1).astype(np.int32).take(codes)
+def _places(level: Keys, keys: Codes) -> NDArray[np.int32]:
+    """Each key's place in the level, or -1."""
+    places = level.searchsorted(keys)
+    known = level.take(places, mode="clip") == keys if len(level) else False
+    return np.where(known, places, -1).astype(np.int32)

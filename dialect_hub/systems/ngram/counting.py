@@ -1,5 +1,6 @@
 """Counting n-grams into a sparse matrix, and weighting the counts."""
 
+import functools
 from collections.abc import Sequence
 
 import numpy as np
@@ -52,7 +53,12 @@ def count_ngrams(
 
 def add_repeats(counts: sparse.csr_array) -> sparse.csr_array:
     """Store each n-gram once in a row. A product does that quicker than sorting."""
-    return sparse.eye_array(counts.shape[0], dtype=np.float32, format="csr") @ counts
+    return _identity(counts.shape[0]) @ counts
+
+
+@functools.lru_cache(maxsize=4)
+def _identity(size: int) -> sparse.csr_array:
+    return sparse.eye_array(size, dtype=np.float32, format="csr")
 
 
 def inverse_document_frequency(counts: sparse.csr_array) -> NDArray[np.float32]:
