@@ -1,15 +1,16 @@
 """Macro F1 by the protocols of the data's README, through train and evaluate.
 
-``--parts`` chooses among text, accents (every system) parallel and precision (int8 against
-float32, from the transcriptions that transcription_cpu.py leaves in the work folder).
+``--parts`` chooses among text, archimob, accents (every system), parallel and precision (int8
+against float32, from the transcriptions that transcription_cpu.py leaves in the work folder).
 """
 
 import numpy as np
 import pandas as pd
-from common import arguments, timed, transcribed, with_cepstra
+from common import archimob, arguments, timed, transcribed, with_cepstra
 from sklearn.metrics import f1_score
 
 import dialect_hub
+from dialect_hub import SpeakerFolds
 from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.evaluation.detection import calibration_error, detection_figures
 from dialect_hub.evaluation.trials import run_trials
@@ -43,6 +44,27 @@ def text(data):
                     )
 
 
+def interviews(args):
+    """ArchiMob has no test set, so three folds by speaker are pooled."""
+    rows = archimob(args)
+    truth = pd.factorize(rows["dialect"], sort=True)[0]
+    for name in ("thesis", "auto"):
+        pooled = []
+        for train, test in SpeakerFolds(3).split(rows, truth):
+            system = make_system(name).fit(rows.iloc[train], truth[train])
+            pooled.append(run_trials(system, rows.iloc[test], truth[test], [1, 5, 20]))
+        for level in pooled[0]:
+            labels = np.concatenate([trials[level].truth for trials in pooled])
+            probabilities = np.vstack([trials[level].probabilities for trials in pooled])
+            answers = probabilities.argmax(axis=1)
+            print(
+                f"archimob, {name}, {level}: F1 {f1_score(labels, answers, average='macro'):.3f}, "
+                f"{(answers == labels).sum():,} of {len(labels):,} right, "
+                f"calibration error {calibration_error(probabilities, labels):.3f}",
+                flush=True,
+            )
+
+
 def cross_validate(rows, system, settings=None, label=""):
     """Pool the four folds' decisions, and print a table row."""
     estimator = fuse_recognizers(make_system(system, settings), rows)
@@ -68,11 +90,13 @@ def cross_validate(rows, system, settings=None, label=""):
 
 
 def main():
-    args = arguments(__doc__, parts="text,accents,parallel,precision", systems="")
+    args = arguments(__doc__, parts="text,archimob,accents,parallel,precision", systems="")
     parts = args.parts.split(",")
     if "text" in parts:
         text(args.data)
-    if parts == ["text"]:
+    if "archimob" in parts:
+        interviews(args)
+    if set(parts) <= {"text", "archimob"}:
         return
     rows = transcribed(args)
     print(

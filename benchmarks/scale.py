@@ -69,7 +69,7 @@ def plain_members():
         TfidfVectorizer(
             analyzer=unit, ngram_range=(1, n), min_df=2, sublinear_tf=True, lowercase=False
         )
-        for unit, n in (("char_wb", 6), ("char", 4), ("word", 2))
+        for unit, n in (("char_wb", 5), ("char_wb", 6), ("word", 2))
     )
     return make_pipeline(make_union(*vectorizers), SGDClassifier(max_iter=1))
 
@@ -77,7 +77,7 @@ def plain_members():
 def scoring(args, real):
     """The same features on both sides. How well scikit-learn's side is fitted does not matter."""
     test = pd.read_parquet(args.data / "norwegian/test.parquet")
-    batches = (test[:1], 30), (test[:100], 10), (test, 3), (synthetic(test, 200_000, "text"), 1)
+    batches = (test[:1], 30), (test[:100], 10), (test, 3), (synthetic(test, 100_000, "text"), 1)
     quick = plain_pipeline().set_params(logisticregression__max_iter=5)
     for name, plain in (("thesis", quick), ("auto", plain_members())):
         scorers = plain.fit(*joined(real, 8)), dialect_hub.train(real, system=name).system

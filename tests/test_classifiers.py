@@ -5,6 +5,7 @@ import pytest
 from builders import phone_rows
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import Ridge
 from sklearn.multiclass import OneVsRestClassifier
@@ -71,6 +72,15 @@ def test_one_speakers_pet_phone_gets_little_weight():
     system = NGramSystem(ngrams=(1,), join=1, tfidf=False, stable=True).fit(rows, rows["dialect"])
     weight = dict(zip(system.vocabulary(), system.idf_, strict=True))
     assert weight["a",] > 3 * weight["q",]
+    squared = clone(system).set_params(stable_power=2.0).fit(rows, rows["dialect"])
+    np.testing.assert_allclose(squared.idf_, system.idf_**2, rtol=1e-5)
+
+
+def test_one_long_row_outweighs_a_few_short_ones():
+    lines, labels = [*["a"] * 3, "a " * 30, "b " * 30], ["x", "x", "x", "y", "x"]
+    system = NGramSystem(ngrams=(1,), join=1, balanced=False, classifier="svm", C=0.01)
+    assert system.fit(lines, labels).predict(["a a a"])[0] == "x"
+    assert system.set_params(by_length=True).fit(lines, labels).predict(["a a a"])[0] == "y"
 
 
 @pytest.mark.parametrize(("block", "least"), [(2000, 0.99999), (20, 0.97)])

@@ -1,3 +1,5 @@
+import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -98,6 +100,30 @@ def test_token_boundaries_and_case_count_but_composition_does_not():
     system = NGramSystem(min_count=1).fit(["tʃ a", "t ʃ a", "S ã"], ["x", "y", "z"])
     assert list(system.predict(["tʃ", "t ʃ", "S", "a\u0303"])) == ["x", "y", "z", "z"]
     assert ("t", "ʃ") in system.vocabulary()
+
+
+@given(st.lists(st.text("aäàoOö\u0300\u0308 й한", max_size=10), min_size=1, max_size=4))
+def test_letters_are_the_characters_without_diacritics_and_doubling(lines):
+    tokens = tokenize(pd.Series(lines), "letters", traced=True)
+    assert len(tokens.parts) == len(tokens.ids)
+    for line, ids in zip(lines, np.split(tokens.ids, tokens.offsets[1:-1]), strict=True):
+        bare = re.sub("[\u0300\u0306\u0308]", "", unicodedata.normalize("NFD", line))
+        single = re.sub(r"(.)\1+", r"\1", unicodedata.normalize("NFC", f" {bare} "))
+        assert "".join(tokens.symbols[ids]) == (single if single.strip() else "")
+
+
+def test_letters_read_another_transcribers_spelling():
+    system = NGramSystem(unit="letters", min_count=1, join=1).fit(["mììuch", "milch"], ["BE", "ZH"])
+    probabilities = system.predict_proba(["mììuch", "miuch", "MIUCCH"])
+    assert probabilities[0, 0] > 0.7 and (probabilities == probabilities[0]).all()
+
+
+@pytest.mark.parametrize("name", ["thesis", "prlm"])
+def test_a_row_scores_the_same_alone_as_among_many(name):
+    rows = phone_rows()
+    system = make_system(name).fit(rows, rows["dialect"])
+    alone = [system.predict_proba([line])[0] for line in rows["phones"][:5]]
+    np.testing.assert_array_equal(alone, system.predict_proba(rows)[:5])
 
 
 def test_an_ngram_counts_at_its_lowest_confidence():

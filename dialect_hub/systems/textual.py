@@ -14,10 +14,17 @@ from dialect_hub.systems.base import System, check_setting
 from dialect_hub.systems.checks import check_array, check_indices, check_value
 from dialect_hub.systems.evidence import Evidence, row_indices
 from dialect_hub.systems.joining import join_matrix
-from dialect_hub.systems.tokens import BOUNDARY, BOUNDARY_SYMBOL, Tokens, split_parts, tokenize
+from dialect_hub.systems.tokens import (
+    BOUNDARY,
+    BOUNDARY_SYMBOL,
+    BY_CHARACTER,
+    Tokens,
+    split_parts,
+    tokenize,
+)
 
 _MAX_UNKNOWN_TOKENS = 50
-_MIN_KNOWN_SHARE = {"characters": 0.5, "phones": 0.25, "words": 0}
+_MIN_KNOWN_SHARE = {"characters": 0.5, "letters": 0.5, "phones": 0.25, "words": 0}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -27,7 +34,7 @@ class TextualSystem(System):
     Attributes
     ----------
     unit_ : str
-        ``phones``, ``characters`` or ``words``.
+        ``phones``, ``characters``, ``letters`` or ``words``.
     symbols_ : ndarray of str
         The units seen in training.
     shared_ : list of ndarray of bool, or None
@@ -88,7 +95,7 @@ class TextualSystem(System):
         within_words: bool = False,
     ) -> Tokens:
         valid = self.unit in ("auto", *BOUNDARY_SYMBOL)
-        check_setting(self, "unit", valid, "auto, phones, characters or words")
+        check_setting(self, "unit", valid, "auto, phones, characters, letters or words")
         check_setting(self, "min_speakers", self.min_speakers in (1, 2), "1 or 2")
         default_unit = "characters" if self.columns_ == ["text"] else "phones"
         self.unit_ = default_unit if self.unit == "auto" else self.unit
@@ -118,7 +125,7 @@ class TextualSystem(System):
         unknown, known = tokens.ids < 0, tokens.ids > BOUNDARY
         if self.unit_ != "words" and unknown.sum() > max(known.sum(), _MAX_UNKNOWN_TOKENS):
             raise UnknownSymbolsError(self.unit_)
-        if self.unit_ == "characters" and (letter := np.strings.isalpha(self.symbols_)).any():
+        if self.unit_ in BY_CHARACTER and (letter := np.strings.isalpha(self.symbols_)).any():
             known &= letter[tokens.ids]
         if self.unit_ != "phones" or unknown.any():
             row = row_indices(tokens.offsets)

@@ -1,5 +1,6 @@
 """Transcriptions as one flat array of symbol numbers."""
 
+import re
 import unicodedata
 from typing import Any, NamedTuple
 
@@ -13,7 +14,10 @@ BOUNDARY = 0
 """The number of the symbol between words, and at both ends of every utterance."""
 
 _LONGEST_SYMBOL = 50  # every stored symbol takes the room of the longest
-BOUNDARY_SYMBOL = {"phones": "|", "characters": " ", "words": " "}
+BOUNDARY_SYMBOL = {"phones": "|", "characters": " ", "letters": " ", "words": " "}
+BY_CHARACTER = ("characters", "letters")
+_DIACRITICS = re.compile("[\u0300-\u036f]")
+_LOOSE_DIACRITIC = -2  # one that is no part of a composed character
 
 
 class Tokens(NamedTuple):
@@ -52,6 +56,9 @@ def tokenize(
     case is read in that case. A row begins and ends with one boundary, unless it has nothing else:
     then it is empty. ``confidences`` has a list for each row, with a number for each phone. With
     ``traced``, ``parts`` tells which of all the ``split_parts`` each token comes from.
+
+    ``letters`` are characters without their diacritics, where a doubled one counts once.
+    Transcribers differ most in how they mark the quality and the length of a sound.
     """
     array, fold_case = _as_array(lines), symbols is not None and unit != "phones"
     capitals = pc.utf8_is_upper(array) if fold_case else None
@@ -59,7 +66,9 @@ def tokenize(
         array = pc.if_else(capitals, pc.utf8_lower(array), array)
     if traced:  # with single spaces, each part's place follows from the lengths of those before
         array = pc.binary_join(words := split_parts(lines), pa.scalar(" ", array.type))
-    codes, offsets, found = _characters(array) if unit == "characters" else _spaced(array)
+    codes, offsets, found = _characters(array) if unit in BY_CHARACTER else _spaced(array)
+    if unit == "letters":
+        found = [_without_diacritics(character) for character in found]
     boundary = BOUNDARY_SYMBOL[unit]
     if symbols is None:
         usable = {one for one in found if 0 < len(one) <= _LONGEST_SYMBOL and "\0" not in one}
@@ -68,22 +77,44 @@ def tokenize(
     for other_case in (str.lower, str.upper) if fold_case else ():
         if len(unknown := np.flatnonzero(numbers < 0)):
             numbers[unknown] = _numbers([other_case(found[n]) for n in unknown], symbols)
+    if unit == "letters":
+        numbers[[not letter for letter in found]] = _LOOSE_DIACRITIC
     ids = numbers.take(codes)
 
     # Put a boundary at both ends of each row, then keep one of each run of boundaries.
-    ends = np.repeat(offsets, 2)[1:-1]
+    ends = offsets.repeat(2)[1:-1]
     ids = np.insert(ids, ends, BOUNDARY)
     sure = None if confidences is None else np.insert(_flat(confidences, offsets), ends, 1)
     parts = _trace(words, unit, ends) if traced else None
     offsets = offsets + 2 * np.arange(len(offsets))
-    keep = ids != BOUNDARY
-    keep[1:] |= keep[:-1].copy()
+    keep = _without_doubles(ids) if unit == "letters" else _without_double_boundaries(ids)
     starts = offsets[:-1]
     lengths = np.add.reduceat(keep, starts, dtype=np.int64) if len(starts) else starts
     keep[starts] = lengths > 0
     offsets = np.concatenate([[0], np.cumsum(lengths + (lengths > 0))])
     sure, parts = (None if values is None else values[keep] for values in (sure, parts))
     return Tokens(ids[keep], offsets, symbols, sure, parts)
+
+
+def _without_diacritics(character: str) -> str:
+    return unicodedata.normalize(
+        "NFC", _DIACRITICS.sub("", unicodedata.normalize("NFD", character))
+    )
+
+
+def _without_double_boundaries(ids: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Which tokens are no boundary, or follow one that is none."""
+    keep: NDArray[np.bool_] = ids != BOUNDARY
+    keep[1:] |= keep[:-1].copy()
+    return keep
+
+
+def _without_doubles(ids: NDArray[np.int32]) -> NDArray[np.bool_]:
+    """Which tokens are unknown, or differ from the one before. Loose diacritics are passed over."""
+    keep: NDArray[np.bool_] = ids != _LOOSE_DIACRITIC
+    letters = ids[keep]
+    keep[keep] = (np.diff(letters, prepend=np.int32(BOUNDARY)) != 0) | (letters < 0)
+    return keep
 
 
 def _numbers(found: list[str], symbols: NDArray[np.str_]) -> NDArray[np.int32]:
@@ -100,7 +131,7 @@ def _trace(words: pa.Array, unit: str, ends: NDArray[np.int64]) -> NDArray[Any]:
     """Each token's part. A row's boundaries go with its first and its last part."""
     offsets = words.offsets.to_numpy()
     parts = np.arange(offsets[-1])
-    if unit == "characters":  # a space goes with the word before it
+    if unit in BY_CHARACTER:  # a space goes with the word before it
         lengths = pc.utf8_length(words.flatten()).to_numpy() + 1
         lengths[offsets[1:] - 1] -= 1
         parts = np.repeat(parts, lengths)

@@ -56,6 +56,8 @@ class NGramSystem(TextualSystem):
         The exponent of that weight. 1 is the usual tf-idf; less trusts rare n-grams less.
     stable
         Also weigh n-grams by how much more they vary between dialects than between speakers.
+    stable_power
+        The exponent of that weight. Higher ones leave the decision to fewer n-grams.
     sublinear
         Use 1 + log(count). The counts of speech that is longer than a training example are first
         scaled down to that length.
@@ -67,10 +69,13 @@ class NGramSystem(TextualSystem):
         The inverse strength of regularization, for logistic regression and the SVMs.
     balanced
         Weigh dialects equally, whatever their number of rows.
+    by_length
+        Let an example that is shorter than the usual one count for less, in proportion.
     intercept
         Give each dialect a constant. It suits only as much speech as a training example has.
     unit
-        ``phones``, ``characters``, ``words``, or ``auto`` to follow the column.
+        ``phones``, ``characters``, ``letters``, ``words``, or ``auto`` to follow the column.
+        Letters are characters without diacritics and without doubling.
     column
         The column to read, if not ``phones`` or ``text``.
     min_speakers
@@ -98,11 +103,13 @@ class NGramSystem(TextualSystem):
     tfidf: bool = True
     idf_power: float = 0.5
     stable: bool = False
+    stable_power: float = 1.0
     sublinear: bool = True
     within_words: bool = False
     min_count: int = 2
     C: float = 10.0
     balanced: bool = True
+    by_length: bool = False
     intercept: bool = False
 
     def vocabulary(self) -> list[tuple[str, ...]]:
@@ -126,7 +133,7 @@ class NGramSystem(TextualSystem):
         check_setting(self, "classifier", self.classifier in CLASSIFIERS, " or ".join(CLASSIFIERS))
         check_setting(self, "join", self.join >= 1, "at least 1")
         check_setting(self, "C", self.C > 0, "above 0")
-        for name in ("augment", "select"):
+        for name in ("augment", "select", "stable_power"):
             check_setting(self, name, getattr(self, name) >= 0, "at least 0")
 
     def search_space(self) -> Space:
@@ -183,7 +190,7 @@ class NGramSystem(TextualSystem):
         power = self.idf_power if self.tfidf else 0
         self.idf_ = counting.inverse_document_frequency(counts) ** power
         if self.stable:
-            self.idf_ *= counting.stability(counts, speakers, labels)
+            self.idf_ *= counting.stability(counts, speakers, labels) ** self.stable_power
         self.selected_ = None
         if self.select:
             from sklearn.feature_selection import chi2
@@ -194,6 +201,9 @@ class NGramSystem(TextualSystem):
             weights = np.ones(len(labels))
         else:
             weights = join @ np.asarray(weights) / join.sum(axis=1)
+        if self.by_length:
+            shares = np.clip(sizes, 1, max(self.example_size_, 1))
+            weights = weights * shares / shares.mean()
         train = CLASSIFIERS[self.classifier]
         settings = self.C, self.balanced, self.intercept, self.seed, self.options or {}
         shards = -(-counts.nnz // MAX_BLOCK_COUNTS) if self.classifier == "svm" else 1
