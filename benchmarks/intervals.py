@@ -63,7 +63,7 @@ def simulate(random, repeats, *population):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=200, help="tests for each table cell")
+    parser.add_argument("--repeats", type=int, default=400, help="tests for each table cell")
     repeats, random, lines = parser.parse_args().repeats, np.random.default_rng(0), []
     # Each accuracy meets each effect. The dialects and the amounts of speech take turns.
     designs = itertools.cycle(itertools.product(SHARES, (False, True)))

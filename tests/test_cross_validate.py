@@ -111,6 +111,7 @@ def test_a_transcriber_who_is_learned_in_place_of_the_dialect_is_found(caplog):
     assert transcriber["alignment"]["counts"]["Anna"] == {"dialect0": 18, "dialect1": 2}
     assert transcriber["within_dialect"]["dialect0"]["macro_f1"] > 0.8
     assert transcriber["held_out"]["macro_f1"] < 0.65 < transcriber["held_out"]["usual_macro_f1"]
+    assert transcriber["held_out"]["control_macro_f1"] > transcriber["held_out"]["macro_f1"]
     assert microphone["held_out"]["macro_f1"] > 0.8
     warn_of_confounds(rows)
     assert "'transcriber' nearly determines" in caplog.text

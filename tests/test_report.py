@@ -83,6 +83,27 @@ def test_the_planted_ngram_is_found_with_its_speakers_and_context(made):
     assert opposed[opposed["for"] == "<b>x</b>"]["n-grams"].str.contains("ŋ").all()
 
 
+def test_the_summary_states_the_score_and_names_who_is_misjudged(rows):
+    rows = rows.drop(columns="split").assign(source=rows["dialect"] == "<b>x</b>")
+    made = dialect_hub.report(rows, jobs=1)
+    opening = BeautifulSoup(made.html(), "html.parser").select_one("#summary").text
+    assert f"macro F1 is {made.tables['amount-of-speech']['macro F1'].iloc[-1]:.2f}" in opening
+    assert "=odd" in opening and "=odd" in made.tables["misjudged"]["speaker_id"].tolist()
+    assert "'source' nearly determines the label '<b>x</b>'" in opening
+    assert set(made.tables["confounds"]["Column"]) == {"source", "sex", "age"}
+
+
+def test_on_test_rows_alone_every_listed_ngram_has_examples(rows, model):
+    test = rows[rows["split"] == "test"].drop(columns="speaker_id")[::6]
+    made = dialect_hub.report(test, model=model, jobs=1)
+    table = made.tables["ngrams"]
+    assert not table[table["counts"] == "for"]["its rows"].str.startswith("0/").any()
+    assert ((table["examples from"] == table["dialect"]) == (table["counts"] == "for")).all()
+    assert table["example"].notna().all()
+    assert "speakers" not in made.tables["amount-of-speech"]
+    assert "only test rows" in made.missing["Confounds"][0]
+
+
 def test_suspects_go_through_a_file_into_train(made, rows, tmp_path):
     assert made.suspects["speaker_id"].tolist() == ["=odd"]
     assert "low confidence" in made.suspects["suspect"].iloc[0]

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.table import Table
 
 from dialect_hub.corpora.schema import in_split_order
-from dialect_hub.evaluation.confounds import confound_table
+from dialect_hub.evaluation.confounds import confound_table, within_dialect_table
 from dialect_hub.evaluation.summary import named_levels
 
 _DIALECT_FIGURES = ("precision", "recall", "f1")
@@ -70,9 +70,12 @@ def print_evaluation(result: dict[str, Any], as_json: bool) -> None:
             ["", *map(str, range(1, len(result["dialects"]) + 1))],
             [[f"{number} {dialect}", *counts] for number, (dialect, counts) in dialects],
         )
-    if confounds := result.get("confounds"):
-        table = confound_table(confounds)
-        print_table("Possible confounds", list(table), table.itertuples(index=False))
+    for title, table in {
+        "Macro F1 with a column's values held out": confound_table(result.get("confounds", {})),
+        "Recognizing a column within a dialect": within_dialect_table(result.get("confounds", {})),
+    }.items():
+        if len(table):
+            print_table(title, list(table.columns), table.itertuples(index=False))
     for reason, count in result["left_out"].items():
         print(f"Rows left out, {reason}: {count:,}.")
     if result["shared_text"] == "different":

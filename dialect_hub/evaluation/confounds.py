@@ -14,7 +14,7 @@ from dialect_hub.evaluation.metadata import metadata_columns
 log = logging.getLogger(__name__)
 
 _REVEALING_F1 = 0.85
-_NOTABLE_LOSS = 0.1
+NOTABLE_LOSS = 0.1
 _SHUFFLES = 20
 
 
@@ -33,20 +33,23 @@ def confound_warnings(confounds: dict[str, dict[str, Any]]) -> Iterator[str]:
     for name, found in confounds.items():
         if revealed := found["alignment"]["reveals"]:
             yield _describe_revealed(name, revealed)
-        recognized = [
-            f"{dialect} (macro F1 {one['macro_f1']:.2f})"
+        recognized = {
+            dialect: one["macro_f1"]
             for dialect, one in found["within_dialect"].items()
             if one["macro_f1_interval"][0] > one["chance"]
-        ]
-        if recognized:
-            yield f"The {name} can be recognized within {' and '.join(recognized)}."
+        }
+        if recognized and name not in ("sex", "age"):  # those can be heard in any corpus
+            yield (
+                f"The {name} can be recognized within {quoted(recognized)}, "
+                f"with a macro F1 of up to {max(recognized.values()):.2f}."
+            )
         held_out = found["held_out"]
-        if held_out.get("usual_macro_f1", 0) - held_out.get("macro_f1", 0) >= _NOTABLE_LOSS:
-            untrained = quoted(held_out["untrained"])
+        control = held_out.get("control_macro_f1")
+        if control is not None and control - held_out["macro_f1"] >= NOTABLE_LOSS:
             yield (
                 f"With each {name} held out of training in turn, macro F1 falls from "
-                f"{held_out['usual_macro_f1']:.2f} to {held_out['macro_f1']:.2f}."
-                + (f" Some folds then have no {untrained} to train on." if untrained else "")
+                f"{held_out['usual_macro_f1']:.2f} to {held_out['macro_f1']:.2f}. "
+                f"Holding out as many speakers at random gives {control:.2f}."
             )
 
 
@@ -55,20 +58,33 @@ def confound_table(confounds: dict[str, dict[str, Any]]) -> pd.DataFrame:
     lines = []
     for name, found in confounds.items():
         aligned, held_out = found["alignment"], found["held_out"]
-        within = [
-            f"{dialect} {one['macro_f1']:.2f} (chance {one['chance']:.2f})"
-            for dialect, one in found["within_dialect"].items()
-        ]
+        scores = (held_out.get(f"{kind}macro_f1") for kind in ("usual_", "", "control_"))
         lines.append(
-            {
-                "Column": name,
-                "Gives the dialect": f"{aligned['accuracy']:.0%} (chance {aligned['chance']:.0%})",
-                "F1 with its values held out": held_out.get("error")
-                or f"{held_out['macro_f1']:.2f} (usually {held_out['usual_macro_f1']:.2f})",
-                "Its own F1 within a dialect": ", ".join(within) or "too few speakers",
-            }
+            [
+                name,
+                f"{aligned['accuracy']:.0%} (chance {aligned['chance']:.0%})",
+                *("" if score is None else f"{score:.2f}" for score in scores),
+                held_out.get("error"),
+            ]
         )
-    return pd.DataFrame(lines)
+    header = ["Column", "Gives the dialect", "Usual F1", "Held out", "Control", "Not measured"]
+    return pd.DataFrame(lines, columns=header).dropna(axis=1, how="all").fillna("")
+
+
+def within_dialect_table(confounds: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    """How well each column is recognized within each dialect that allows the test, as text."""
+    lines = [
+        [
+            name,
+            dialect,
+            f"{one['n']:,}",
+            "{:.2f} ({:.2f}-{:.2f})".format(one["macro_f1"], *one["macro_f1_interval"]),
+            f"{one['chance']:.2f}",
+        ]
+        for name, found in confounds.items()
+        for dialect, one in found["within_dialect"].items()
+    ]
+    return pd.DataFrame(lines, columns=["Column", "Within", "n", "Macro F1", "Chance"])
 
 
 def _describe_revealed(column: str, dialects: list[str]) -> str:

@@ -111,11 +111,12 @@ def _run(
     except DialectHubError as error:
         return number, error
     labels = dialects.codes.astype(np.intp)
+    known = dialects.categories.get_indexer(pd.Index(system.classes_))
 
     def among_all(trials: Trials, test: Numbers) -> Trials:
         """Refer to all rows and all dialects, not to those of this fit."""
         join, probabilities = trials.join, np.zeros((len(trials.truth), labels.max() + 1))
-        probabilities[:, dialects.categories.get_indexer(system.classes_)] = trials.probabilities
+        probabilities[:, known] = trials.probabilities
         parts = join.data, test[join.indices], join.indptr
         join = sparse.csr_array(parts, (join.shape[0], len(labels)))
         return trials._replace(

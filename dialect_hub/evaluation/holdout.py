@@ -73,8 +73,12 @@ def value_folds(rows: pd.DataFrame, values: "pd.Series[str]", seed: int = 0) -> 
 
 
 def shared_text_in(rows: pd.DataFrame, fold: Fold, columns: list[str]) -> str:
-    """Whether a fold's test and training rows say the ``same`` things, by these columns."""
-    return TrainingText.of(rows.iloc[fold.train], columns).compare(rows.iloc[fold.test])
+    """Whether a fold's test and training rows say the ``same`` things.
+
+    ``columns`` are those that the system reads. Phones tell what is said where its own do not.
+    """
+    said = TrainingText.of(rows.iloc[fold.train], list(dict.fromkeys([*columns, "phones"])))
+    return said.compare(rows.iloc[fold.test])
 
 
 def untrained_dialects(rows: pd.DataFrame, folds: list[Fold]) -> list[str]:

@@ -16,11 +16,12 @@ NOT_GIVEN = "not given"
 _SEXES = {"m": "male", "f": "female", "male_masculine": "male", "female_feminine": "female"}
 _DECADES = "teens twenties thirties forties fifties sixties seventies eighties nineties".split()
 _MAX_GROUPS, _MAX_VALUES = 15, 100
-_OURS = {*ALIASES, *PROVENANCE, *SPEAKER_COLUMNS, "fold", "source_credit", "source_license"}
+_OURS = {*ALIASES, *PROVENANCE, *SPEAKER_COLUMNS, "fold", "piece", "audio_key"}
+_OURS |= {"source_credit", "source_license"}
 # Where someone is from should go with their dialect, and other labels of it do by definition.
 _ORIGIN = re.compile(
     r"dialect|dialekt|accent|region|area|canton|kanton|district|county|country|province|place|town"
-    r"|city|village|(^|_)(state|ort|lat|lon|lng|latitude|longitude|label|votes)($|_)"
+    r"|city|village|(^|_)(state|ort|lat|lon|lng|latitude|longitude|east|north|label)($|_)"
 )
 
 

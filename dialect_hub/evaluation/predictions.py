@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pyarrow.parquet import read_schema
 
 from dialect_hub.corpora.store import heavy_columns
 from dialect_hub.errors import DialectHubError
@@ -51,6 +52,6 @@ def save_predictions(table: pd.DataFrame, path: Path) -> None:
 def _header(path: Path) -> list[str]:
     try:
         is_csv = path.suffix.lower() == ".csv"
-        return list(pd.read_csv(path, nrows=0) if is_csv else pd.read_parquet(path))
+        return list(pd.read_csv(path, nrows=0).columns) if is_csv else read_schema(path).names
     except (OSError, ValueError):
         return []

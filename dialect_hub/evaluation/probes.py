@@ -4,21 +4,25 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from dialect_hub.corpora.speakers import speaker_numbers
+from dialect_hub.corpora.speakers import group_numbers, speaker_numbers
 from dialect_hub.errors import DialectHubError
-from dialect_hub.evaluation.confounds import alignment
+from dialect_hub.evaluation.confounds import NOTABLE_LOSS, alignment
 from dialect_hub.evaluation.cross_validation import CrossValidator
 from dialect_hub.evaluation.holdout import speaker_folds, untrained_dialects, value_folds
 from dialect_hub.evaluation.intervals import macro_f1, speaker_intervals
 from dialect_hub.evaluation.metadata import NOT_GIVEN, metadata_columns
 from dialect_hub.evaluation.trials import Levels, longest_level
-from dialect_hub.systems import FusionSystem, NGramSystem, System
+from dialect_hub.systems import FusionSystem, NGramSystem, PhoneStateSystem, System
+from dialect_hub.systems.encoder.system import FRAMES, EncoderSystem
 
 log = logging.getLogger(__name__)
 
-_FOLDS, _MAX_MEASURED = 5, 8
+_MAX_MEASURED, _MAX_DIALECTS, _MAX_HELD_OUT_GROUPS = 8, 3, 5
+_FOLDS = 3
+_MAX_ROWS_FOR_STATES = 20_000
 
 
 def measure_confounds(
@@ -34,34 +38,40 @@ def measure_confounds(
     aligned = {name: alignment(rows, values) for name, values in columns.items()}
     order = sorted(columns, key=lambda name: aligned[name]["chance"] - aligned[name]["accuracy"])
     found: dict[str, dict[str, Any]] = {}
+    probe = system
+    if isinstance(system, FusionSystem):
+        quick = quick_system(rows.filter(system.reads(rows)))
+        probe = quick if set(quick.reads(rows)) <= set(system.reads(rows)) else system
     for name in order:
         within, held_out = {}, {"error": f"Only {_MAX_MEASURED} columns are measured."}
         if len(found) < _MAX_MEASURED:
             log.info("Checking %s as a confound.", name)
-            within = dict(_within_dialects(validator, _probe(system, rows), columns[name], seed))
+            within = dict(_within_dialects(validator, probe, columns[name], seed))
             held_out = _held_out(validator, system, columns[name], usual, seed)
         found[name] = {"alignment": aligned[name], "within_dialect": within, "held_out": held_out}
     return found
 
 
-def _probe(system: System, rows: pd.DataFrame) -> System:
-    """A fusion trains many times over, so n-grams stand in for one that reads only text."""
-    reads_text = system.reads(rows) in (["phones"], ["text"])
-    return NGramSystem() if isinstance(system, FusionSystem) and reads_text else system
+def quick_system(rows: pd.DataFrame) -> System:
+    """One system that suits these columns, where a fusion would take too long."""
+    if FRAMES in rows:
+        return EncoderSystem()
+    has_states = "phone_states" in rows and rows["phone_states"].notna().any()
+    return PhoneStateSystem() if has_states and len(rows) <= _MAX_ROWS_FOR_STATES else NGramSystem()
 
 
 def _within_dialects(
     validator: CrossValidator, system: System, values: "pd.Series[str]", seed: int
 ) -> Iterator[tuple[str, dict[str, Any]]]:
-    """In each dialect where two values have two speakers each, learn to tell the values apart."""
+    """Learn to tell the values apart, in the largest dialects where two have two speakers each."""
     rows = validator.rows
     speakers = pd.Series(speaker_numbers(rows))
     keys = [rows["dialect"].to_numpy(), values.to_numpy()]
     usable = (speakers.groupby(keys).transform("nunique") >= 2).to_numpy() & (values != NOT_GIVEN)
-    for dialect in validator.dialects:
+    sizes = speakers[usable.to_numpy()].groupby(rows["dialect"][usable].to_numpy()).nunique()
+    counts = values[usable].groupby(rows["dialect"][usable]).nunique()
+    for dialect in map(str, sizes[counts >= 2].nlargest(_MAX_DIALECTS).index):
         chosen = usable & (rows["dialect"] == dialect)
-        if (count := values[chosen].nunique()) < 2:
-            continue
         own = rows[chosen].assign(dialect=values[chosen])
         try:
             inner = CrossValidator(own, jobs=validator.jobs)
@@ -69,29 +79,51 @@ def _within_dialects(
         except DialectHubError as error:
             log.warning("The %s cannot be predicted within %s. %s", values.name, dialect, error)
         else:
-            yield dialect, {**_score(levels), "chance": 1 / count}
+            yield dialect, {**_score(levels), "chance": 1 / int(counts[dialect])}
 
 
 def _held_out(
     validator: CrossValidator, system: System, values: "pd.Series[str]", usual: Levels, seed: int
 ) -> dict[str, Any]:
-    """The score on values that training lacked. Many values are held out several at a time."""
-    if values.nunique() > _FOLDS:
+    """The score on values that training lacked. Many values are held out several at a time.
+
+    Such folds also have less to train on, and may lack whole dialects. So a notable loss gets a
+    control: folds with as many speakers of each dialect, but chosen at random.
+    """
+    rows = validator.rows
+    if values.nunique() > _MAX_HELD_OUT_GROUPS:
         by_size = values.value_counts().index
-        values = values.map({value: str(n % _FOLDS) for n, value in enumerate(by_size)})
+        values = values.map(
+            {value: str(n % _MAX_HELD_OUT_GROUPS) for n, value in enumerate(by_size)}
+        )
     try:
-        folds = value_folds(validator.rows, values, seed)
+        folds = value_folds(rows, values, seed)
         levels = validator.decide(system, folds, [1])
+        # A speaker with several values is decided on once for each, so only single rows compare.
+        whole = longest_level(levels)
+        level = whole if len(levels[whole].truth) == len(usual[whole].truth) else "1"
+        found, before, control = _score(levels, level), _score(usual, level)["macro_f1"], None
+        if before - found["macro_f1"] >= NOTABLE_LOSS:
+            shuffled = value_folds(rows, _shuffled_within_dialects(rows, values, seed), seed)
+            control = _score(validator.decide(system, shuffled, [1]), level)["macro_f1"]
     except DialectHubError as error:
         return {"error": str(error)}
-    # A speaker with several values is decided on once for each, so only single rows compare.
-    whole = longest_level(levels)
-    level = whole if len(levels[whole].truth) == len(usual[whole].truth) else "1"
-    return {
-        **_score(levels, level),
-        "usual_macro_f1": macro_f1(usual[level].truth, usual[level].predicted),
-        "untrained": untrained_dialects(validator.rows, folds),
+    return found | {
+        "usual_macro_f1": before,
+        "control_macro_f1": control,
+        "untrained": untrained_dialects(rows, folds),
     }
+
+
+def _shuffled_within_dialects(
+    rows: pd.DataFrame, values: "pd.Series[str]", seed: int
+) -> "pd.Series[str]":
+    """The values dealt out again among the speakers of each dialect."""
+    units = group_numbers(speaker_numbers(rows), rows["dialect"], values)
+    firsts = pd.Series(np.unique(units, return_index=True)[1])
+    dialects = rows["dialect"].to_numpy()[firsts]
+    donors = firsts.groupby(dialects).transform(np.random.default_rng(seed).permutation)
+    return values.iloc[donors.to_numpy()[units]].set_axis(values.index)
 
 
 def _score(levels: Levels, level: str | None = None) -> dict[str, Any]:

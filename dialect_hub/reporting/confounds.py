@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from dialect_hub.evaluation.confounds import confound_table
+from dialect_hub.evaluation.confounds import confound_table, within_dialect_table
 from dialect_hub.reporting.page import Block, distinct_headings
 
 
@@ -16,11 +16,19 @@ def confound_blocks(confounds: dict[str, dict[str, Any]], method: str) -> Iterat
     text = (
         "A system can learn a transcriber or a microphone in place of a dialect. “Gives the "
         "dialect” is the share of speakers whose dialect is the commonest one for their value. "
-        "The next column is the macro F1 on values that training never saw. It also falls because "
-        "there is less to train on. The last column says how well the value itself is recognized "
-        f"from the speech of one dialect. {method}"
+        "“Held out” is the macro F1 on values that training never saw. It also falls because there "
+        "is less to train on, so a large fall has a control, in which as many speakers are held "
+        f"out at random. A score well below its control shows a confound. {method}"
     )
-    yield Block("confounds", "What each column gives away", text, table=confound_table(confounds))
+    yield Block("confounds", "Holding values out", text, table=confound_table(confounds))
+    within = within_dialect_table(confounds)
+    text = (
+        "Here a system learns the column's values in place of the dialect, from the speakers of "
+        "one dialect, and is tested on others. A score above chance means that the column leaves "
+        "a trace in the data. The test needs a dialect in which two values have two speakers each"
+        f"{'.' if len(within) else ', and there is none.'}"
+    )
+    yield Block("within-dialect", "Recognizing a column within a dialect", text, table=within)
     counts = pd.concat(
         {name: pd.DataFrame(one["alignment"]["counts"]).T for name, one in confounds.items()},
         names=["column", "value"],

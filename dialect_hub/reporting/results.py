@@ -10,7 +10,7 @@ from dialect_hub.evaluation.detection import calibration_error
 from dialect_hub.evaluation.intervals import macro_f1, speaker_intervals
 from dialect_hub.evaluation.metadata import demographic_groups
 from dialect_hub.evaluation.summary import dialect_figures
-from dialect_hub.evaluation.trials import Trials, level_name, longest_level
+from dialect_hub.evaluation.trials import Levels, Trials, level_name, longest_level
 from dialect_hub.reporting.page import Block, distinct_headings
 from dialect_hub.reporting.plotting import (
     COLOURS,
@@ -31,7 +31,7 @@ class Predictions(NamedTuple):
 
     rows: pd.DataFrame
     dialects: list[str]
-    levels: Mapping[str, Trials]
+    levels: Levels
     method: str
     shared_text: str
 

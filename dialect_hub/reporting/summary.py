@@ -66,7 +66,11 @@ def _confused(main: Predictions) -> str:
         for true, answer in zip(*np.unravel_index(commonest, errors.shape), strict=True)
         if errors[true, answer]
     ]
-    return "; ".join(pairs) + "." if pairs else f"No dialects are confused on whole {unit}."
+    return (
+        f"Most often, {'; '.join(pairs)}."
+        if pairs
+        else f"No dialects are confused on whole {unit}."
+    )
 
 
 def _misjudged(speakers: pd.DataFrame) -> str:

@@ -19,7 +19,7 @@ from dialect_hub.evaluation.confounds import confound_warnings
 from dialect_hub.evaluation.cross_validation import CrossValidator
 from dialect_hub.evaluation.holdout import shared_text_in, untrained_dialects
 from dialect_hub.evaluation.metadata import demographic_groups
-from dialect_hub.evaluation.probes import measure_confounds
+from dialect_hub.evaluation.probes import measure_confounds, quick_system
 from dialect_hub.evaluation.summary import trial_notes
 from dialect_hub.evaluation.sweeps.results import read_results
 from dialect_hub.evaluation.trials import run_trials
@@ -48,7 +48,6 @@ log = logging.getLogger(__name__)
 
 MAX_DIALECTS = 100
 _FOLDS = 3
-_MAX_ROWS_FOR_STATES = 20_000
 
 
 def report(
@@ -175,7 +174,7 @@ class _ReportBuilder:
             self.obstacle = "It needs a model, or data from `transcribe` or `embed`."
             return parts
         try:
-            system = clone(model.system) if model and retrain else self._baseline_system()
+            system = clone(model.system) if model and retrain else quick_system(self._training)
             parts["training"] = self._cross_validate(system)
         except DialectHubError as error:
             self.obstacle = f"The training rows cannot be cross-validated. {error}"
@@ -235,9 +234,9 @@ class _ReportBuilder:
         if model and (states := phone_state_member(model.system)):
             source = f"This is the model on {'test' if 'test' in parts else 'its training'} rows."
             yield from state_blocks(states, model.dialects, next(iter(parts.values())).rows, source)
-        elif not model and self._has_few_states():
+        elif not model and isinstance(baseline := quick_system(rows), PhoneStateSystem):
             source = "This is a phone-states system trained for this page, on its training rows."
-            baseline = PhoneStateSystem().fit(rows, rows["dialect"], speaker_numbers(rows))
+            baseline.fit(rows, rows["dialect"], speaker_numbers(rows))
             yield from state_blocks(baseline, present, rows, source)
 
     def _test_model(self, model: DialectIdentifier) -> Predictions | None:
@@ -283,16 +282,6 @@ class _ReportBuilder:
         if self._is_split and not seen.all():
             self._corpus.drop_log.drop(rows, seen, "test speakers that the model trained on")
         return seen
-
-    def _baseline_system(self) -> System:
-        if FRAMES in self._training:
-            return EncoderSystem()
-        return PhoneStateSystem() if self._has_few_states() else NGramSystem()
-
-    def _has_few_states(self) -> bool:
-        rows = self._training
-        has_states = "phone_states" in rows and rows["phone_states"].notna().any()
-        return has_states and len(rows) <= _MAX_ROWS_FOR_STATES
 
     def _cross_validate(self, system: System) -> Predictions:
         rows = drop_empty(self._corpus.with_rows(self._training), system.reads(self._training)).rows
