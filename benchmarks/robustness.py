@@ -1,4 +1,4 @@
-"""Does the default learn microphones? Trained on accents/, tested on altered audio."""
+"""Do the systems of phones learn microphones? Trained on accents/, tested on altered audio."""
 
 import av
 import numpy as np
@@ -47,9 +47,9 @@ def main():
         tests[name] = dialect_hub.transcribe(clips, f"{folder}-phones", "english", device="cpu")
     models = {
         name: dialect_hub.train(rows[rows["fold"] != args.fold], system=name)
-        for name in ("auto", "ngram")
+        for name in ("fusion", "ngram")
     }
-    print("| Test audio | Accuracy of auto, 5 s | recording | of ngram, 5 s | recording |")
+    print("| Test audio | Accuracy of fusion, 5 s | recording | of ngram, 5 s | recording |")
     for name, test in tests.items():
         results = [dialect_hub.evaluate(model, test, join=[1]) for model in models.values()]
         cells = [

@@ -78,7 +78,7 @@ class TrainingText:
     @classmethod
     def of(cls, rows: pd.DataFrame, columns: Sequence[str]) -> Self:
         """The rows' sentences, and a sample of what is in the ``columns`` that a model reads."""
-        chosen = rows.filter(columns).iloc[sample_rows(speaker_numbers(rows))]
+        chosen = rows[list(columns)].iloc[sample_rows(speaker_numbers(rows))]
         hashes = _sentence_hashes(rows)
         return cls(None if hashes is None else np.unique(hashes), TextSample.of(chosen, len(rows)))
 

@@ -35,7 +35,7 @@ def with_embedded_audio(rows: pd.DataFrame) -> Iterator[pa.Table]:
                         f"Cannot read {paths[item.audio_key] or 'a row'!s}: {item.reason}. "
                         "Give --audio-root if it has moved, or leave the row out with --where."
                     )
-                encoded[item[0].audio_key] = {"bytes": _flac(item[1]), "path": "clip.flac"}
+                encoded[item[0].audio_key] = {"bytes": _flac(item[1].sound), "path": "clip.flac"}
             audio = pa.array([encoded[clip.key] for clip in own], AUDIO)
             yield pa.table(batch).append_column("audio", audio)
 

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar
@@ -63,7 +63,7 @@ class Checkpoint:
     role: ClassVar[str] = "recognizer"
     """What messages call it, and the option that chooses it."""
 
-    refusal: ClassVar[Callable[[str, str], Exception]] = RecognizerError
+    refusal: ClassVar[type[DialectHubError]] = RecognizerError
     settings_files: ClassVar[Sequence[str]] = (
         "config.json",
         "vocab.json",

@@ -26,6 +26,7 @@ _FRAMES = "encoder_frames"
 _COMPARISONS = {"text": (4, 0.4), _FRAMES: (2, 0.15), "phones": (3, 0.35)}
 _SAMPLE_ROWS, _BUCKETS = 2000, 1 << 18
 _FEWEST_NGRAMS = 20  # different people say the same short things
+_MOST_SYMBOLS = 300  # any two long texts share many n-grams
 _CLUSTERS, _CLUSTERED_ROWS, _CLUSTERING_STEPS = 256, 300, 4
 _NEIGHBOURS, _SMOOTHING_STEPS, _RANKINGS = 20, 400, 2
 
@@ -133,7 +134,7 @@ def _smoothest_values(neighbours: sparse.csr_array, labels: Numbers) -> NDArray[
 
     They are ranks within each dialect, so that they follow the text and not the dialect.
     """
-    values = np.random.default_rng(0).random(len(labels))
+    values: NDArray[np.floating] = np.random.default_rng(0).random(len(labels))
     for _ in range(_RANKINGS):
         for _ in range(_SMOOTHING_STEPS):
             values = (values + neighbours @ values) / 2
@@ -146,7 +147,7 @@ def _hashed_ngrams(cells: "pd.Series[Any]", centres: Floats) -> sparse.csr_array
     length, found = _COMPARISONS[str(cells.name)][0], []
     for cell in cells:
         symbols = np.empty(0, np.int64) if pd.isna(cell) else _symbols(cell, centres)
-        symbols = symbols[np.diff(symbols, prepend=-1) != 0]
+        symbols = symbols[np.diff(symbols, prepend=-1) != 0][:_MOST_SYMBOLS]
         hashes = np.zeros(max(0, len(symbols) - length + 1), np.int64)
         for position in range(length):
             hashes = (hashes * 40_507 + symbols[position:][: len(hashes)]) % (_BUCKETS - 5)

@@ -128,7 +128,11 @@ def with_features(
     encoder: str | Path | None = None,
     **options: Any,
 ) -> tuple[Corpus, dict[str, Provenance]]:
-    """Add what a system would train on, and tell which networks made it."""
+    """Add what a system would train on, and tell which networks made it.
+
+    The default system chooses its members by the columns that it finds, so it is shown those that
+    are about to be computed.
+    """
     rows = corpus.rows
     # Beside recordings, a text column is mostly the prompt, which is the same in every dialect.
     chose_text = "text" in (columns or {}) or getattr(system, "column", None) == "text"

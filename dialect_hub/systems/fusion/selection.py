@@ -39,7 +39,7 @@ class HeldOut(NamedTuple):
         arrays = self.backend(kind, members)
         fused = apply_backend(kind, arrays, self.scores[:, members], self.amounts)
         logs = log_softmax(fused, axis=1)[np.arange(len(fused)), self.labels]
-        return np.bincount(group_numbers(self.speakers), -logs * self.weights)
+        return np.bincount(group_numbers(self.speakers), -logs * self.weights).astype(float)
 
 
 def worthwhile_members(columns: Sequence[str], held_out: HeldOut, kind: str) -> list[int]:
