@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-from builders import phone_rows
+from builders import phone_rows, tiny_whisper
 from sklearn import metrics
 
 from dialect_hub import DialectHubError, cross_validate, evaluate, train
@@ -77,6 +77,14 @@ def test_folds_get_the_columns_of_training_and_unfamiliar_rows_are_scored_and_co
     system = NeedsMore(min_speakers=2)
     level = cross_validate(rows, system, folds=2, jobs=1)["by_join"]["1"]
     assert (level["n"], level["unfamiliar"]) == (180, rows["phones"].str.contains("x").sum())
+
+
+def test_systems_with_different_features_are_compared_on_recordings(corpus, checkpoint, tmp_path):
+    networks = {"encoder": tiny_whisper(tmp_path / "whisper"), "recognizer": checkpoint}
+    result = cross_validate(corpus, ["encoder", "ngram"], folds=2, jobs=1, **networks)
+    encoder, ngram = result["systems"].values()
+    assert (encoder["reads"], ngram["reads"]) == (["encoder_frames"], ["phones"])
+    assert encoder["by_speaker"]["n"] == ngram["by_speaker"]["n"] == 12
 
 
 def test_the_command_tells_a_real_difference_from_none(tmp_path, capsys):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from builders import phone_rows, run_cli
+from builders import phone_rows, run_cli, tiny_whisper
 from test_systems import full_rows
 
 import dialect_hub
@@ -147,6 +147,14 @@ def test_phone_states_name_the_phone_that_differs():
     for model in (None, dialect_hub.train(rows)):
         made = dialect_hub.report(rows, model=model, jobs=1)
         assert made.tables["phone-states"]["told apart by"][0].startswith("k ")
+
+
+@pytest.mark.parametrize("where", [["fold!=0"], []], ids=["new speakers", "no new speakers"])
+def test_a_model_of_encoder_frames_is_reported_from_recordings(corpus, tmp_path, where):
+    model = dialect_hub.train(corpus, where=where, encoder=tiny_whisper(tmp_path / "whisper"))
+    made = dialect_hub.report(corpus, model=model, jobs=1)
+    assert len(made.tables["speakers"]) == 12
+    assert "encoder frames" in made.missing["Why"][0]
 
 
 @pytest.mark.parametrize("named", [180, 100, 0])

@@ -77,8 +77,8 @@ def shared_text_in(rows: pd.DataFrame, fold: Fold, columns: list[str]) -> str:
 
     ``columns`` are those that the system reads. Phones tell what is said where its own do not.
     """
-    said = TrainingText.of(rows.iloc[fold.train], list(dict.fromkeys([*columns, "phones"])))
-    return said.compare(rows.iloc[fold.test])
+    compared = list(rows.columns.intersection([*columns, "phones"]))
+    return TrainingText.of(rows.iloc[fold.train], compared).compare(rows.iloc[fold.test])
 
 
 def untrained_dialects(rows: pd.DataFrame, folds: list[Fold]) -> list[str]:

@@ -67,11 +67,12 @@ def _within_dialects(
     rows = validator.rows
     speakers = pd.Series(speaker_numbers(rows))
     keys = [rows["dialect"].to_numpy(), values.to_numpy()]
-    usable = (speakers.groupby(keys).transform("nunique") >= 2).to_numpy() & (values != NOT_GIVEN)
-    sizes = speakers[usable.to_numpy()].groupby(rows["dialect"][usable].to_numpy()).nunique()
+    shared = speakers.groupby(keys).transform("nunique").to_numpy() >= 2
+    usable = shared & (values != NOT_GIVEN).to_numpy()
+    sizes = speakers[usable].groupby(keys[0][usable]).nunique()
     counts = values[usable].groupby(rows["dialect"][usable]).nunique()
     for dialect in map(str, sizes[counts >= 2].nlargest(_MAX_DIALECTS).index):
-        chosen = usable & (rows["dialect"] == dialect)
+        chosen = usable & (keys[0] == dialect)
         own = rows[chosen].assign(dialect=values[chosen])
         try:
             inner = CrossValidator(own, jobs=validator.jobs)
