@@ -82,6 +82,8 @@ def log_likelihoods(
     counts, totals = np.diff(np.searchsorted(pending, offsets)), np.zeros((rows, table.shape[1]))
 
     def add(positions: Numbers, entries: NDArray[np.integer]) -> None:
+        if not len(entries):
+            return
         ends = np.searchsorted(positions, offsets)
         ones = np.ones(len(entries), np.float32)
         totals[:] += sparse.csr_array((ones, entries, ends), (rows, len(table))) @ table

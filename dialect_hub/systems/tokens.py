@@ -82,18 +82,27 @@ def tokenize(
     ids = numbers.take(codes)
 
     # Put a boundary at both ends of each row, then keep one of each run of boundaries.
-    ends = offsets.repeat(2)[1:-1]
-    ids = np.insert(ids, ends, BOUNDARY)
-    sure = None if confidences is None else np.insert(_flat(confidences, offsets), ends, 1)
-    parts = _trace(words, unit, ends) if traced else None
+    sure = None if confidences is None else _flat(confidences, offsets)
     offsets = offsets + 2 * np.arange(len(offsets))
+    inside = np.ones(offsets[-1], bool)
+    inside[offsets[:-1]] = inside[offsets[1:] - 1] = False
+    ids = _pad(ids, inside, BOUNDARY)
+    sure = None if sure is None else _pad(sure, inside, 1)
     keep = _without_doubles(ids) if unit == "letters" else _without_double_boundaries(ids)
     starts = offsets[:-1]
     lengths = np.add.reduceat(keep, starts, dtype=np.int64) if len(starts) else starts
     keep[starts] = lengths > 0
     offsets = np.concatenate([[0], np.cumsum(lengths + (lengths > 0))])
-    sure, parts = (None if values is None else values[keep] for values in (sure, parts))
+    sure = None if sure is None else sure[keep]
+    parts = _trace(words, unit, inside)[keep] if traced else None
     return Tokens(ids[keep], offsets, symbols, sure, parts)
+
+
+def _pad(values: NDArray[Any], inside: NDArray[np.bool_], edges: Any) -> NDArray[Any]:
+    """The values where ``inside`` is set, and ``edges`` elsewhere."""
+    padded = np.empty(len(inside), values.dtype)
+    padded[inside], padded[~inside] = values, edges
+    return padded
 
 
 def _without_diacritics(character: str) -> str:
@@ -127,7 +136,7 @@ def _numbers(found: list[str], symbols: NDArray[np.str_]) -> NDArray[np.int32]:
     return np.where(known, places, -1).astype(np.int32)
 
 
-def _trace(words: pa.Array, unit: str, ends: NDArray[np.int64]) -> NDArray[Any]:
+def _trace(words: pa.Array, unit: str, inside: NDArray[np.bool_]) -> NDArray[Any]:
     """Each token's part. A row's boundaries go with its first and its last part."""
     offsets = words.offsets.to_numpy()
     parts = np.arange(offsets[-1])
@@ -135,7 +144,7 @@ def _trace(words: pa.Array, unit: str, ends: NDArray[np.int64]) -> NDArray[Any]:
         lengths = pc.utf8_length(words.flatten()).to_numpy() + 1
         lengths[offsets[1:] - 1] -= 1
         parts = np.repeat(parts, lengths)
-    return np.insert(parts, ends, np.column_stack([offsets[:-1], offsets[1:] - 1]).ravel())
+    return _pad(parts, inside, np.column_stack([offsets[:-1], offsets[1:] - 1]).ravel())
 
 
 def _flat(confidences: "pd.Series[Any]", offsets: NDArray[np.int64]) -> NDArray[np.float32]:
