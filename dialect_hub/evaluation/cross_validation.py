@@ -11,6 +11,7 @@ from scipy import sparse
 from tqdm import tqdm
 
 from dialect_hub.corpora.speakers import Numbers, speaker_numbers
+from dialect_hub.corpora.store import heavy_columns
 from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.evaluation.holdout import Fold, speaker_folds
 from dialect_hub.evaluation.trials import Levels, Trials, level_order, run_trials
@@ -50,7 +51,7 @@ class CrossValidator:
 
     def run(self, fits: Sequence[FitTask]) -> Iterator[tuple[int, list[Levels] | DialectHubError]]:
         """Each fit's number with its decisions on each test set, or its error, in any order."""
-        inputs = [self._cache.inputs(fit.system) for fit in fits]
+        inputs = [self._inputs(fit.system) for fit in fits]
         shared = self._layout, self._named_labels, self.speakers
         tasks = (
             joblib.delayed(_run)(number, fit, given, *shared)
@@ -94,6 +95,17 @@ class CrossValidator:
         if isinstance(levels, DialectHubError):
             raise levels
         return levels
+
+    def _inputs(self, system: System) -> pd.DataFrame | NGramCounts:
+        """What ``train`` would give it, less the labels and what is slow to send and not needed.
+
+        Training may use more than a system reads, such as places or augmented copies of frames.
+        """
+        if isinstance(inputs := self._cache.inputs(system), NGramCounts):
+            return inputs
+        reads, heavy = set(system.reads(inputs)), set(heavy_columns(inputs))
+        unused = {"dialect", "phone_times_s", *(() if reads & heavy else heavy)} - reads
+        return inputs.drop(columns=list(unused), errors="ignore")
 
 
 def _run(

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from dialect_hub.corpora.speakers import Numbers
-from dialect_hub.corpora.store import heavy_columns
 from dialect_hub.systems.base import Statistics, System
 from dialect_hub.systems.inputs import as_labels
 from dialect_hub.systems.ngram import NGramSystem
@@ -31,7 +30,7 @@ class NGramCounts(NamedTuple):
 
 
 class CountCache:
-    """Hands each system what it reads of some rows. Systems named at once share a count."""
+    """Hands each system some rows, or their n-grams. Systems named at once share a count."""
 
     def __init__(self, rows: pd.DataFrame, systems: Iterable[System] = ()) -> None:
         self._rows, self._counted = rows, dict[tuple[object, ...], NGramCounts]()
@@ -42,7 +41,7 @@ class CountCache:
     def inputs(self, system: System) -> pd.DataFrame | NGramCounts:
         """What ``fit_held_out`` needs for this system."""
         if not isinstance(system, NGramSystem) or system.min_speakers > 1:
-            return self._training_columns(system)
+            return self._rows
         key = self._key(system)
         if key not in self._counted or not self._counted[key].covers(system):
             self._known.append(system)
@@ -54,15 +53,6 @@ class CountCache:
             widths = [len(counter.levels_[length - 1]) for length in lengths]
             self._counted[key] = NGramCounts(counts, np.repeat(lengths, widths), least)
         return self._counted[key]
-
-    def _training_columns(self, system: System) -> pd.DataFrame:
-        """What ``train`` would give it, less the labels and what is slow to send and not needed.
-
-        Training may use more than a system reads, such as places or augmented copies of frames.
-        """
-        reads, heavy = set(system.reads(self._rows)), set(heavy_columns(self._rows))
-        unused = {"dialect", "phone_times_s", *(() if reads & heavy else heavy)} - reads
-        return self._rows.drop(columns=list(unused), errors="ignore")
 
     def _key(self, system: NGramSystem) -> tuple[object, ...]:
         return system.column, system.unit, system.confidence, system.within_words
