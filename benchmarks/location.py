@@ -42,7 +42,7 @@ def errors(system, rows, joins):
 
 
 def main():
-    args = arguments(__doc__, sets="norwegian,archimob", sites="3", joins="20,5", seeds=1)
+    args = arguments(__doc__, sets="norwegian,archimob", sites="3", joins="20,5,1", seeds=3)
     print("| Set | Speakers a site | Speech | Centre | Median | Mean | Coverage | Region | CPU |")
     for name in args.sets.split(","):
         for size in map(int, args.sites.split(",")):

@@ -23,7 +23,6 @@ from dialect_hub.systems.location.sphere import EARTH_KM, Points
 Kilometres = NDArray[np.float64]
 
 _WATER, _LAND, _SHORE, _BORDER = "#DEEAF2", "#F8F7F3", "#7F96A6", "#4D4D4D"
-_RIVER = "#A9C4D8"
 _MIN_MARGIN_KM, _MAX_TOWNS, _LABEL_SIZE = 25, 16, 6.5
 _LEFT_IN, _BOTTOM_IN, _TOP_IN, _GAP_IN = 0.5, 0.42, 0.34, 0.1
 _SIDES = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
@@ -52,7 +51,7 @@ class Map:
         half = (high - low) / 2 + max(0.07 * (high - low).max(), _MIN_MARGIN_KM)
         half = np.maximum(half, 0.6 * half.max())
         self._low, self._high = (low + high) / 2 - half, (low + high) / 2 + half
-        steps = np.linspace(self._low, self._high, 60)
+        steps = np.linspace(self._low, self._high, 200)
         lattice = self.unproject(np.stack(np.meshgrid(*steps.T), -1).reshape(-1, 2))
         self._lattice = lattice[np.isfinite(lattice).all(axis=1)]
         self._east = east
@@ -60,7 +59,6 @@ class Map:
         self._land = _compound(ring for level, ring in rings if level in atlas.COASTS)
         self._lakes = _compound(_rounded(ring) for level, ring in rings if level in atlas.LAKES)
         self._borders = [line for _, line in self._shapes("countries")]
-        self._rivers = [line for _, line in self._shapes("rivers")]
 
     def project(self, points: Points) -> Kilometres:
         """East and north of the map's centre."""
@@ -203,7 +201,6 @@ class Map:
         shore: dict[str, Any] = {"edgecolor": _SHORE, "linewidth": 0.3, "zorder": 2}
         axes.add_artist(PathPatch(self._land, facecolor=_LAND, linewidth=0, zorder=1))
         axes.add_artist(PathPatch(self._land, fill=False, **shore))
-        axes.add_collection(LineCollection(self._rivers, color=_RIVER, lw=0.35, zorder=1.9))
         axes.add_artist(PathPatch(self._lakes, facecolor=_WATER, **shore))
         axes.add_collection(LineCollection(self._borders, color=_BORDER, lw=0.6, zorder=3))
 

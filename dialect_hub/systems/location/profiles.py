@@ -76,7 +76,7 @@ class ProfileSystem(TextualSystem):
         profiles = _profiles(counts[:, frequent]).toarray()
         ridge = Ridge(self.alpha * profiles.var(axis=0).sum() + 1e-6, copy_X=False)
         targets = np.eye(len(self.classes_), dtype=np.float32)[labels[first_rows(join)]]
-        ridge.fit(profiles, targets - targets.mean(axis=0))  # a large class gets no head start
+        ridge.fit(profiles, targets)
         self.weights_, self.bias_ = np.ascontiguousarray(ridge.coef_.T), ridge.intercept_
         kept = np.split(frequent, np.cumsum([len(level) for level in self.levels_[:-1]]))
         self.levels_, self.symbols_ = trie.prune(self.levels_, self.symbols_, kept)
