@@ -4,11 +4,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import cdist
 
-from dialect_hub.corpora import coordinates
-
 Points = NDArray[np.float64]
 
-COORDINATES = list(coordinates.COORDINATES)  # pandas takes a tuple for one name
+COORDINATES = ["latitude", "longitude"]
 EARTH_KM = 6371.0
 
 
