@@ -15,8 +15,8 @@ import pandas as pd
 
 from dialect_hub.audio import decode
 from dialect_hub.audio.speech import Speech
+from dialect_hub.corpora.encoder_frames import EncoderFrames, pack
 from dialect_hub.demo.espeak import speak
-from dialect_hub.encoder_frames import EncoderFrames, pack
 
 RATE = 16_000
 _LAYER_NORM = {"feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}

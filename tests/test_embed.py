@@ -21,7 +21,7 @@ from dialect_hub import (
     transcribe,
 )
 from dialect_hub.cli.commands import app
-from dialect_hub.encoder_frames import unpack
+from dialect_hub.corpora.encoder_frames import unpack
 from dialect_hub.features import frames
 from dialect_hub.recognizers.whisper.encoder import DEFAULT_ENCODER, Encoder
 

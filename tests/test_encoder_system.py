@@ -9,8 +9,8 @@ from scipy.stats import zscore
 from sklearn.linear_model import Ridge
 from sklearn.utils.class_weight import compute_sample_weight
 
+from dialect_hub.corpora.encoder_frames import EncoderFrames, pack, unpack
 from dialect_hub.corpora.speakers import group_numbers
-from dialect_hub.encoder_frames import EncoderFrames, pack, unpack
 from dialect_hub.errors import DialectHubError
 from dialect_hub.storage.values import dump_values, load_values
 from dialect_hub.systems import serialization

@@ -10,9 +10,9 @@ from pyproj import Geod
 from scipy.optimize import minimize
 
 from dialect_hub import DialectHubError
+from dialect_hub.corpora.encoder_frames import EncoderFrames
+from dialect_hub.corpora.encoder_frames import pack as pack_frames
 from dialect_hub.corpora.speakers import group_numbers, speaker_numbers
-from dialect_hub.encoder_frames import EncoderFrames
-from dialect_hub.encoder_frames import pack as pack_frames
 from dialect_hub.geography.answers import describe_location, location_map
 from dialect_hub.geography.metrics import location_errors, location_metrics
 from dialect_hub.reporting.plotting import render_figure

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 from dialect_hub.audio import SAMPLE_RATE, Samples
 from dialect_hub.audio.speech import Speech
 from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.encoder_frames import EncoderFrames, pack
 from dialect_hub.corpora.paths import exists
-from dialect_hub.encoder_frames import EncoderFrames, pack
 from dialect_hub.features.base import Spoken
 from dialect_hub.features.clips import expected_pieces
 from dialect_hub.features.network import NetworkFeature

@@ -8,8 +8,8 @@ import pandas as pd
 
 from dialect_hub.audio import SAMPLE_RATE
 from dialect_hub.audio.speech import original_positions
+from dialect_hub.corpora.encoder_frames import unpack
 from dialect_hub.corpora.speakers import Numbers
-from dialect_hub.encoder_frames import unpack
 from dialect_hub.features.frames import FRAMES
 from dialect_hub.recognizers.whisper.layout import FRAME_SAMPLES
 from dialect_hub.systems.base import System

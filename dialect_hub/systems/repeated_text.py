@@ -11,8 +11,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from dialect_hub.corpora.encoder_frames import unpack
 from dialect_hub.corpora.speakers import Numbers
-from dialect_hub.encoder_frames import unpack
 from dialect_hub.systems.checks import check_array, check_indices, check_value
 from dialect_hub.systems.joining import join_matrix
 

@@ -10,8 +10,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
+from dialect_hub.corpora.encoder_frames import unpack
 from dialect_hub.corpora.speakers import Numbers
-from dialect_hub.encoder_frames import unpack
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems.base import Scores, Statistics, System, check_setting, sum_rows
 from dialect_hub.systems.checks import check_array, check_value
