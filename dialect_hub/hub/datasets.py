@@ -15,9 +15,10 @@ from typing import Any
 import pandas as pd
 import pyarrow.parquet as pq
 
+from dialect_hub.corpora.columns import PROVENANCE
 from dialect_hub.corpora.store import in_chunks, write_splits
 from dialect_hub.errors import DialectHubError
-from dialect_hub.features import FEATURES, Frames, Phones
+from dialect_hub.features import FEATURES, Frames
 from dialect_hub.features.frames import AUGMENTED, FRAMES
 from dialect_hub.hub.embedded_audio import with_embedded_audio
 from dialect_hub.hub.privacy import anonymize, refuse_leaks
@@ -46,9 +47,9 @@ def push_rows(
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,95}", name, re.ASCII) or name == "data":
         raise DialectHubError(f"'{name}' cannot name a config. Give --config letters and digits.")
     made = dataclasses.asdict(provenance) if provenance else None
-    for column, kind in {"phones": Phones, FRAMES: Frames}.items():
+    for column, names in {"phones": PROVENANCE, FRAMES: Frames.provenance_columns}.items():
         if public := provenances.get(column):  # the precision may differ from row to row
-            cells = zip(kind.provenance_columns[:2], dataclasses.astuple(public), strict=False)
+            cells = zip(names[:2], dataclasses.astuple(public), strict=False)
             rows = rows.assign(**{key: pd.Series(cell, rows.index, "str") for key, cell in cells})
     if FRAMES in include:  # frames are of no use without these
         include = [*include, *rows.columns.intersection([AUGMENTED, *Frames.provenance_columns])]

@@ -167,7 +167,7 @@ def _split_commas(values: str | Sequence[str]) -> list[str]:
     return [part.strip() for value in values for part in value.split(",")]
 
 
-def _log_caveats(config: Mapping[str, Any]) -> None:
+def _log_caveats(config: dict[str, Any]) -> None:
     if config["kind"] == STRESS_MODEL.name:
         log.info("A stress model can give back its lexicon's stresses, so that licence applies.")
     elif not config["evaluation"]:

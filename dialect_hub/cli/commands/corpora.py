@@ -95,4 +95,6 @@ def transcribe(
 )
 def embed(encoder: str | None, **arguments: Any) -> None:
     """Turn recordings into encoder frames. The same command resumes."""
-    dialect_hub.embed(load=False, **arguments | ({"encoder": encoder} if encoder else {}))
+    if encoder:
+        arguments["encoder"] = encoder
+    dialect_hub.embed(load=False, **arguments)
