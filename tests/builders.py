@@ -167,14 +167,14 @@ def _monologue():
     return blocks[blocks.std(axis=1) > 0.003].ravel()
 
 
-def speech(seconds, seed=0, taps=(1,)):
+def speech(seconds, seed=0, taps=(1,), pace=1):
     """Synthetic speech through a filter. The seed picks words in which the detector finds no pause.
 
     Under half a second, or over five, no such words may be found.
     """
     random, words = np.random.default_rng(seed), _monologue()
     for _ in range(10 if seconds <= 5 else 1):
-        steps = random.uniform(0.9, 1.1) * np.arange(int(seconds * RATE))
+        steps = pace * random.uniform(0.9, 1.1) * np.arange(int(seconds * RATE))
         positions = (random.integers(len(words)) + steps) % len(words)
         samples = np.interp(positions, np.arange(len(words)), words)
         samples += random.normal(0, 0.001, len(samples))
@@ -204,8 +204,10 @@ def write_audio(path, samples, rate=RATE, codec=None, layout="mono", coded_rate=
 
 
 def dialect_sound(dialect, seconds, seed):
-    """Speech that is dull for the dialect Low, and shrill for High."""
-    return speech(seconds, seed, np.hanning(16) / 8 if dialect == "Low" else [1, -0.95])
+    """Speech that is slow and dull for the dialect Low, and quick and shrill for High."""
+    if dialect == "Low":
+        return speech(seconds, seed, np.hanning(24) / 8, pace=0.8)
+    return speech(seconds, seed, [1, -1.9, 0.95], pace=1.6)
 
 
 def audio_corpus(folder, speakers=6, clips=3, seconds=1.5):

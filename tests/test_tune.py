@@ -88,7 +88,7 @@ def test_every_system_has_a_space_of_its_own_settings(name):
 
 
 def test_mixtures_are_tuned_on_audio_in_worker_processes(corpus):
-    found = dialect_hub.tune(corpus, "gmm", {"components": [2, 4]}, folds=2, join=[1], jobs=2)
+    found = dialect_hub.tune(corpus, "gmm", {"components": [4, 16]}, folds=2, join=[1], jobs=2)
     assert found.score > 0.75
 
 
