@@ -16,6 +16,8 @@ from .workflows.cross_validate import cross_validate as cross_validate
 from .workflows.distances import distances as distances
 from .workflows.embed import embed as embed
 from .workflows.evaluate import evaluate as evaluate
+from .workflows.export import export as export
+from .workflows.predict import predict as predict
 from .workflows.prepare import Preparation as Preparation
 from .workflows.prepare import prepare as prepare
 from .workflows.push import push as push

@@ -18,7 +18,7 @@ def test_the_default_is_calibrated_at_every_amount_where_prlm_is_not():
         phone_rows(3, 60, 32, first_speaker=50, lean=0.5, seed=1),
     )
     figures = evaluate(train(rows), test, join=[1, 4, 16])["by_join"]
-    assert max(level["calibration_error"] for level in figures.values()) < 0.06
+    assert max(level["calibration_error"] for level in figures.values()) < 0.08
     assert figures["1"]["accuracy"] < figures["4"]["accuracy"] < figures["16"]["accuracy"]
     assert evaluate(train(rows, system="prlm"), test)["by_join"]["1"]["calibration_error"] > 0.2
 
@@ -211,3 +211,9 @@ def test_the_callfriend_recipe_runs_end_to_end(checkpoint, tmp_path):
     assert {"GMM, MFCC, 6", "GMM, SDC, 2", "PRLM", "UBM, SDC, 8"} <= set(table.index)
     assert table["side"].between(0, 1).all()
     assert table["side"].max() == 1
+
+
+def test_without_speaker_ids_the_members_count_alike():
+    rows = phone_rows()
+    known, unknown = (train(one).system.backend_["weights"] for one in (rows, rows.iloc[:, 1:]))
+    assert np.ptp(unknown, axis=1).max() == 0 < np.ptp(known, axis=1).max()

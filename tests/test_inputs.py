@@ -2,6 +2,7 @@
 
 import shutil
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
@@ -101,3 +102,12 @@ def test_an_error_names_the_python_argument_for_an_option():
     with pytest.raises(DialectHubError, match="--column") as caught:
         train(phone_rows().drop(columns="dialect"))
     assert caught.value.__notes__ == ["In Python, --column is the argument columns."]
+
+
+def test_two_readers_of_one_sentence_are_no_copies_of_each_other():
+    def read_aloud(seed):
+        rows, random = phone_rows(first_speaker=50 * seed), np.random.default_rng(seed)
+        times = [np.sort(random.uniform(0, 3, len(line.split()))) for line in rows["phones"]]
+        return rows.assign(phone_times_s=times, duration_s=3.0, audio_key="key")
+
+    assert evaluate(train(read_aloud(0), system="prlm"), read_aloud(1))["speaker_overlap"] == "none"

@@ -90,7 +90,7 @@ def command(group: typer.Typer, *parameters: Parameter) -> Callable[[Handler], N
                 for one in parameters
             ]
         )
-        group.command(handler.__name__, help=handler.__doc__)(run)
+        group.command(handler.__name__.replace("_", "-"), help=handler.__doc__)(run)
 
     return register
 

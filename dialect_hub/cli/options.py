@@ -84,6 +84,7 @@ READING = (
 LOADING = (
     REVISION,
     option("--recognizer NAME", "Where the model's recognizer is, if it has moved."),
+    option("--encoder NAME", "Where the model's encoder is, if it has moved."),
     DEVICE,
 )
 COMPUTING = (

@@ -54,14 +54,14 @@ class TrainingSet:
     def copies(self, rows: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.bool_]:
         """Which rows are copies of training rows, under whatever id.
 
-        Rows from audio are compared with their duration, so one match is proof. Two people can
-        write the same sentence, so text counts only where it is most of a speaker's rows.
+        Sound, and phones with their times, are never alike by chance, so one match is proof. Two
+        people can write the same sentence, so text counts only where it is most of a speaker's.
         """
         if self.fingerprints is None:
             return np.zeros(len(rows), bool)
         found = _fingerprints(self.salt, rows, columns)
         matched = np.isin(found, self.fingerprints)
-        if _is_from_audio(rows):
+        if _content(rows, columns).dtype != "str":
             return matched
         speakers = group_numbers(rows.get("speaker_id", pd.Series("", rows.index)).fillna(""))
         matches, compared = np.bincount(speakers, matched), np.bincount(speakers, found > 0)
@@ -124,19 +124,22 @@ def _distinct(names: pd.DataFrame) -> set[str]:
     return {name for column in names for name in names[column].dropna().unique()}
 
 
-def _is_from_audio(rows: pd.DataFrame) -> bool:
-    return "duration_s" in rows and ("audio_key" in rows or "recognizer_digest" in rows)
+def _content(rows: pd.DataFrame, columns: Sequence[str]) -> "pd.Series[Any]":
+    """What tells one row from another. Readers of one text share its phones, but not their times."""
+    if columns[0] in ("phones", "phone_states") and "phone_times_s" in rows:
+        return rows["phone_times_s"]
+    return rows[columns[0]]
 
 
 def _fingerprints(salt: str, rows: pd.DataFrame, columns: Sequence[str]) -> NDArray[np.uint64]:
     """A number for each row's content, and 0 where that is too short to tell anything."""
-    column = "phones" if "phone_states" in columns and "phones" in rows else columns[0]
-    durations = rows["duration_s"].fillna(0) if _is_from_audio(rows) else np.zeros(len(rows))
-    seed, found = int(salt[:8], 16), np.zeros(len(rows), np.uint64)
-    for row, (cell, duration_s) in enumerate(zip(rows[column].tolist(), durations, strict=True)):
-        content = cell.encode() if isinstance(cell, str) else cell
-        if hasattr(content, "__len__") and len(content) >= _MIN_COMPARED_LENGTH:
-            found[row] = xxhash.xxh3_64_intdigest(bytes(content), seed + round(duration_s * 100))
+    found = np.zeros(len(rows), np.uint64)
+    for row, cell in enumerate(_content(rows, columns).tolist()):
+        if hasattr(cell, "__len__") and len(cell) >= _MIN_COMPARED_LENGTH:
+            content = np.float32(cell) if isinstance(cell, list | np.ndarray) else cell
+            found[row] = xxhash.xxh3_64_intdigest(
+                content.encode() if isinstance(content, str) else bytes(content), int(salt[:8], 16)
+            )
     return found
 
 

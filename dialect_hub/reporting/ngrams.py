@@ -14,11 +14,11 @@ from dialect_hub.systems.base import Scores
 from dialect_hub.systems.fusion.system import members_of
 from dialect_hub.systems.joining import first_rows, join_matrix
 from dialect_hub.systems.ngram.classifiers import LINEAR
-from dialect_hub.systems.tokens import tokenize
+from dialect_hub.systems.tokens import BY_CHARACTER, tokenize
 
 NGram = tuple[str, ...]
 _MAX_LISTED, _MAX_PLOTTED, _CANDIDATES, _TOP_NEGATIVE = 10, 6, 300, 50
-_CONTEXT_WIDTH = {"phones": 5, "characters": 12, "words": 3}
+_CONTEXT_WIDTH = {"phones": 5, "characters": 12, "letters": 12, "words": 3}
 
 
 def linear_ngrams(system: System, column: str) -> NGramSystem | None:
@@ -114,7 +114,7 @@ def _top_ngrams(weights: Scores, vocabulary: Sequence[NGram]) -> list[int]:
 
 def _format_ngram(symbols: Sequence[str], unit: str) -> str:
     marked = [symbol.replace(" ", "␣") for symbol in symbols]
-    return ("" if unit == "characters" else " ").join(marked)
+    return ("" if unit in BY_CHARACTER else " ").join(marked)
 
 
 def _context(line: str, ngram: NGram, unit: str) -> KeywordInContext:
@@ -122,7 +122,7 @@ def _context(line: str, ngram: NGram, unit: str) -> KeywordInContext:
     symbols = tuple(np.append(tokens.symbols, "…")[tokens.ids].tolist())
     size, around = len(ngram), _CONTEXT_WIDTH[unit]
     start = next(at for at in range(len(symbols)) if symbols[at : at + size] == ngram)
-    gap = "" if unit == "characters" else " "
+    gap = "" if unit in BY_CHARACTER else " "
     before, after = symbols[max(start - around, 0) : start], symbols[start + size :][:around]
     return KeywordInContext(gap.join([*before, ""]), gap.join(ngram), gap.join(["", *after]))
 

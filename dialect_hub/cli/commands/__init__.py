@@ -7,7 +7,15 @@ import typer
 
 import dialect_hub
 from dialect_hub.cli import options
-from dialect_hub.cli.commands import corpora, experiments, geography, models, publishing, stress
+from dialect_hub.cli.commands import (
+    answering,
+    corpora,
+    experiments,
+    geography,
+    models,
+    publishing,
+    stress,
+)
 from dialect_hub.cli.declaring import command, option
 
 app = typer.Typer(
@@ -41,6 +49,6 @@ def demo(out: Path, recognizer: str | None) -> None:
     run_demo(out, recognizer)
 
 
-for group in (corpora, models, experiments, geography, publishing):
+for group in (corpora, models, answering, experiments, geography, publishing):
     app.add_typer(group.commands)
 app.add_typer(stress.commands, name="stress")

@@ -42,9 +42,6 @@ def cross_validate(system: list[str], join: list[int], as_json: bool, **argument
     print_evaluation(result, as_json)
 
 
-commands.registered_commands[-1].name = "cross-validate"
-
-
 @command(
     commands,
     options.DATA,

@@ -1,4 +1,4 @@
-"""The commands that train and use a dialect model."""
+"""The commands that train and measure a dialect model."""
 
 from pathlib import Path
 from typing import Any
@@ -7,7 +7,7 @@ import typer
 
 import dialect_hub
 from dialect_hub.cli import options
-from dialect_hub.cli.declaring import REQUIRED, argument, command, flag, option, take
+from dialect_hub.cli.declaring import argument, command, flag, option, take
 from dialect_hub.errors import DialectHubError
 from dialect_hub.imports import import_evaluate
 
@@ -19,16 +19,12 @@ TRANSCRIPTIONS = argument(
     f"{options.SOURCES_HELP} More are the same rows by other recognizers.",
     list[str],
 )
-FILES = argument(
-    "files", "FILE...", "Recordings, folders of them, or .txt files of transcriptions.", list[Path]
-)
 COMMON_SETTINGS = (
     option("--ngrams 3,4", "N-gram lengths.", parse=options.numbers),
     option("--join K", "Utterances in a training example.", int),
     flag("--tfidf/--no-tfidf", "Weigh n-grams by tf-idf.", None),
 )
 ENCODER = option("--encoder NAME", "A Whisper checkpoint's Hub id or folder, if not whisper-small.")
-LOADING = (*options.LOADING, option("--encoder NAME", "Where the model's encoder is, if moved."))
 TRAINING = (
     option(
         "--system NAME",
@@ -70,7 +66,7 @@ def train(**arguments: Any) -> None:
     flag("--card", "Put the figures into the model's card."),
     flag("--allow-seen-speakers", "Accept speakers that the model trained on."),
     options.JSON,
-    *LOADING,
+    *options.LOADING,
     options.SPLIT,
     *options.READING,
 )
@@ -84,7 +80,7 @@ def evaluate(
     import_evaluate()
     if card and not Path(model).is_dir():
         raise DialectHubError("--card writes into a model folder, so MODEL must be one.")
-    loading = take(arguments, LOADING)
+    loading = take(arguments, options.LOADING)
     identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
     result = dialect_hub.evaluate(identifier, data[0], also=data[1:], **arguments)
     print_evaluation(result, as_json)
@@ -94,40 +90,3 @@ def evaluate(
         from dialect_hub.reporting.det import plot_det
 
         plot_det(named_levels(result), det)
-
-
-@command(
-    commands,
-    options.MODEL,
-    FILES,
-    flag("--running", "Also give the answer as it develops."),
-    flag("--explain", "Also give the stretches that support the answer."),
-    option("--unsure-below P", "Answer unsure below this probability.", float, 0.0),
-    options.JSON,
-    *LOADING,
-)
-def identify(model: str, files: list[Path], **arguments: Any) -> None:
-    """Tell the dialect of each file."""
-    from dialect_hub.cli.answers import print_identifications
-
-    loading = take(arguments, LOADING)
-    identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
-    if not print_identifications(identifier, files, **arguments):
-        raise typer.Exit(1)
-
-
-@command(
-    commands,
-    options.MODEL,
-    FILES,
-    option("--claim --dialect DIALECT", "The claimed dialect.", default=REQUIRED),
-    options.JSON,
-    *LOADING,
-)
-def verify(model: str, files: list[Path], claim: str, as_json: bool, **loading: Any) -> None:
-    """Score the claim that each file is in a dialect."""
-    from dialect_hub.cli.answers import print_verifications
-
-    identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
-    if not print_verifications(identifier, files, claim, as_json):
-        raise typer.Exit(1)

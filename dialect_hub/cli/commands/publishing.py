@@ -9,7 +9,6 @@ import typer
 
 import dialect_hub
 from dialect_hub.cli import options
-from dialect_hub.cli.commands.models import LOADING
 from dialect_hub.cli.declaring import argument, command, flag, option
 
 if TYPE_CHECKING:
@@ -45,7 +44,7 @@ def push(**arguments: Any) -> None:
     options.MODEL,
     option("--host ADDRESS", "0.0.0.0 opens it to other machines.", default="127.0.0.1"),
     option("--port N", "By default, the first free one from 7860.", int),
-    *LOADING,
+    *options.LOADING,
 )
 def serve(**arguments: Any) -> None:
     """Try a model in the browser."""

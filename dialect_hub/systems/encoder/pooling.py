@@ -6,7 +6,6 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import linalg
 from scipy.special import softmax
-from sklearn.cluster import KMeans
 
 from dialect_hub.systems.checks import check_array, check_value
 from dialect_hub.systems.ridge import Floats
@@ -34,6 +33,8 @@ class Codebooks(NamedTuple):
         values = values[-_CLUSTERING_DIMENSIONS:].clip(1e-3)
         halfway_whitening = (values * values.mean()) ** -0.25
         components = vectors[:, -_CLUSTERING_DIMENSIONS:] * halfway_whitening
+        from sklearn.cluster import KMeans  # slow to import, and only training needs it
+
         points, clusters = (frames - mean) @ components, min(clusters, len(frames))
         centres = np.vstack(
             [

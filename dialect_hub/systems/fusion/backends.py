@@ -19,9 +19,18 @@ _WEIGHT_PENALTY, _ROUGHNESS_PENALTY, _BIAS_PENALTY = 0.2, 2.0, 3.0
 
 
 def fit_backend(
-    kind: str, scores: Scores, amounts: Scores, labels: Numbers, weights: Scores, speakers: int
+    kind: str,
+    scores: Scores,
+    amounts: Scores,
+    labels: Numbers,
+    weights: Scores,
+    speakers: int,
+    equal: bool = False,
 ) -> Arrays:
-    """``weights`` say how much each decision counts, and ``speakers`` how far to trust them all."""
+    """``weights`` say how much each decision counts, and ``speakers`` how far to trust them all.
+
+    With ``equal``, the logistic back end gives every system the same weight.
+    """
     weights, logs = weights / weights.sum(), np.log1p(amounts)
     low, high = np.percentile(logs, [1, 99.5])
     knots = np.linspace(low, high + 1e-6, max(2, round((high - low) / _KNOT_SPACING) + 1))
@@ -30,7 +39,7 @@ def fit_backend(
     growth[0] -= growth[1] * logs.mean()
     arrays = {"knots": knots, "growth": growth}
     scaled, basis = _prepare(arrays, scores, amounts)
-    fit = _fit_logistic if kind == "logistic" else _fit_gaussian
+    fit = (_fit_equal if equal else _fit_logistic) if kind == "logistic" else _fit_gaussian
     # Decisions treat all dialects alike. How sure they are is then set on the data's own mix.
     even = weights / np.bincount(labels, weights)[labels]
     arrays |= fit(scaled, basis, labels, even / even.sum(), speakers)
@@ -106,6 +115,14 @@ def _fit_logistic(
     )
     weights, bias = np.split(best.x.reshape(knots, -1), [systems], axis=1)
     return {"weights": weights, "bias": bias}
+
+
+def _fit_equal(
+    scaled: Scores, basis: Scores, labels: Numbers, shares: Scores, speakers: int
+) -> Arrays:
+    """One weight for all systems, and a bias for each dialect."""
+    arrays = _fit_logistic(scaled.sum(axis=1, keepdims=True), basis, labels, shares, speakers)
+    return arrays | {"weights": arrays["weights"].repeat(scaled.shape[1], axis=1)}
 
 
 def _fit_gaussian(

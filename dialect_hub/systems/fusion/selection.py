@@ -29,10 +29,10 @@ class HeldOut(NamedTuple):
     weights: Scores
     speakers: Numbers
 
-    def backend(self, kind: str, members: Sequence[int]) -> Arrays:
+    def backend(self, kind: str, members: Sequence[int], equal: bool = False) -> Arrays:
         """A back end for some of the members."""
         scores, count = self.scores[:, members], len(set(self.speakers))
-        return fit_backend(kind, scores, self.amounts, self.labels, self.weights, count)
+        return fit_backend(kind, scores, self.amounts, self.labels, self.weights, count, equal)
 
     def losses(self, kind: str, members: Sequence[int]) -> Scores:
         """Each speaker's weighted cross-entropy under that back end."""

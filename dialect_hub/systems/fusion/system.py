@@ -162,7 +162,10 @@ class FusionSystem(System):
         read = {name for member in self.members_ for name in member.columns_}
         self.columns_ = [name for name in self.columns_ if name in read]
         self.widths_ = self._widths()
-        self.backend_ = held_out.backend(self.backend, kept)
+        # Without speaker ids the folds may share speakers, which favours the member that remembers
+        # them best. The default's members for one column are then weighed alike.
+        equal = not self.systems and len(self.columns_) == 1 and len(set(speakers)) == len(rows)
+        self.backend_ = held_out.backend(self.backend, kept, equal)
 
     def _statistics(self, rows: pd.DataFrame) -> Statistics:
         return sparse.hstack([member.statistics(rows) for member in self.members_], format="csr")

@@ -1,0 +1,53 @@
+"""The commands that ask a model about new speech."""
+
+from pathlib import Path
+from typing import Any
+
+import typer
+
+import dialect_hub
+from dialect_hub.cli import options
+from dialect_hub.cli.declaring import REQUIRED, argument, command, flag, option, take
+
+commands = typer.Typer()
+
+FILES = argument(
+    "files", "FILE...", "Recordings, folders of them, or .txt files of transcriptions.", list[Path]
+)
+
+
+@command(
+    commands,
+    options.MODEL,
+    FILES,
+    flag("--running", "Also give the answer as it develops."),
+    flag("--explain", "Also give the stretches that support the answer."),
+    option("--unsure-below P", "Answer unsure below this probability.", float, 0.0),
+    options.JSON,
+    *options.LOADING,
+)
+def identify(model: str, files: list[Path], **arguments: Any) -> None:
+    """Tell the dialect of each file."""
+    from dialect_hub.cli.answers import print_identifications
+
+    loading = take(arguments, options.LOADING)
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
+    if not print_identifications(identifier, files, **arguments):
+        raise typer.Exit(1)
+
+
+@command(
+    commands,
+    options.MODEL,
+    FILES,
+    option("--claim --dialect DIALECT", "The claimed dialect.", default=REQUIRED),
+    options.JSON,
+    *options.LOADING,
+)
+def verify(model: str, files: list[Path], claim: str, as_json: bool, **loading: Any) -> None:
+    """Score the claim that each file is in a dialect."""
+    from dialect_hub.cli.answers import print_verifications
+
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
+    if not print_verifications(identifier, files, claim, as_json):
+        raise typer.Exit(1)
