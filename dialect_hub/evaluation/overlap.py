@@ -125,7 +125,7 @@ def _distinct(names: pd.DataFrame) -> set[str]:
 
 
 def _content(rows: pd.DataFrame, columns: Sequence[str]) -> "pd.Series[Any]":
-    """What tells one row from another. Readers of one text share its phones, but not their times."""
+    """What tells one row from another. Readers of one text share phones, but not their times."""
     if columns[0] in ("phones", "phone_states") and "phone_times_s" in rows:
         return rows["phone_times_s"]
     return rows[columns[0]]
