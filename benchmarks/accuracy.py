@@ -19,7 +19,8 @@ from dialect_hub.systems import make_system
 from dialect_hub.systems.catalogue import fuse_recognizers
 
 EVERY_SYSTEM = [
-    *("auto", "thesis", "ngram", "thesis-naive-bayes", "thesis-logistic", "thesis-svm"),
+    ("fusion", {"same_text": True}),
+    *("thesis", "ngram", "thesis-naive-bayes", "thesis-logistic", "thesis-svm"),
     ("ngram", {"classifier": "rbf-svm"}),
     *("thesis-forest", "thesis-xgboost", "prlm"),
     ("prlm", {"smoothing": "kneser-ney"}),
@@ -118,7 +119,7 @@ def main():
             )
     if "precision" in parts:
         reference = pd.read_parquet(args.work / "accents-float32.parquet")
-        for system in ("ngram", "auto"):
+        for system in ("ngram", "fusion"):
             cross_validate(rows, system, label=" int8")
             cross_validate(reference, system, label=" float32")
 

@@ -13,7 +13,7 @@ from dialect_hub.evaluation.trials import run_trials
 from dialect_hub.systems import make_system
 
 ON_TEXT = "auto,ngram,prlm,thesis,thesis-naive-bayes,thesis-logistic,thesis-svm,forest"
-ON_AUDIO = "auto,ngram,prlm,thesis,phone-states,gmm,gmm-prlm"
+ON_AUDIO = "fusion,ngram,prlm,thesis,phone-states,gmm,gmm-prlm"
 
 
 def speaker_means(rows, name, splits, join):
