@@ -1,15 +1,17 @@
 """The one model object: a fitted system with all that is needed to use, store and describe it."""
 
 import dataclasses
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import IO, TYPE_CHECKING, Any, Self, TypeAlias
 
 import pandas as pd
+from pandas.api.types import is_list_like, is_number
 
+from dialect_hub.audio import as_source
 from dialect_hub.corpora.schema import label_key
 from dialect_hub.corpora.speakers import has_pseudonyms
 from dialect_hub.errors import AudioError, DialectHubError, quoted
@@ -20,17 +22,27 @@ from dialect_hub.features.frontend import Frontend
 from dialect_hub.features.phones import phones_column
 from dialect_hub.hub.lookup import find_model
 from dialect_hub.inference.answers import Identification, Verification, decide
+from dialect_hub.inference.decisions import Decider
+from dialect_hub.inference.pieces import batch_pieces, tier_pieces
+from dialect_hub.inference.tables import dialect_table, location_table
 from dialect_hub.recognizers.network import Provenance
 from dialect_hub.storage.model_cards import DIALECT_MODEL, render_card
 from dialect_hub.storage.model_folders import THIS_FOLDER, Config
 from dialect_hub.systems import System
 from dialect_hub.systems.checks import check_array, check_value
+from dialect_hub.systems.location import LocationSystem
 from dialect_hub.systems.serialization import pack, unpack
 
 if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from numpy.typing import ArrayLike
+
     from dialect_hub.hub.uploads import Upload
 
-Audio = str | Path | bytes
+log = logging.getLogger(__name__)
+
+Audio: TypeAlias = "str | Path | bytes | IO[bytes] | ArrayLike | Mapping[str, Any]"
+_CELL_KEYS = {"array", "raw", "bytes", "path"}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -143,6 +155,11 @@ class DialectIdentifier:
         """The answers that the model can give."""
         return [str(dialect) for dialect in self.system.classes_]
 
+    @property
+    def locates(self) -> bool:
+        """Whether the model answers with a location, and not with a dialect."""
+        return isinstance(self.system, LocationSystem)
+
     @cached_property
     def frontend(self) -> Frontend:
         """What computes the system's columns from audio."""
@@ -174,51 +191,97 @@ class DialectIdentifier:
         return self.training_text.compare(rows)
 
     def identify(
-        self, audio: Audio, *, unsure_below: float = 0.0, explain: bool = False
+        self,
+        audio: Audio,
+        *,
+        sampling_rate: int | None = None,
+        tier: str | Sequence[str] = (),
+        keep_overlap: bool = False,
+        among: Sequence[str] = (),
+        unsure_below: float = 0.0,
+        explain: bool = False,
+        segments: bool = False,
     ) -> Identification:
-        """Identify a file, or a file's bytes. Raises ``AudioError`` if it cannot be read.
+        """Identify one recording. Raises ``AudioError`` if it cannot be read.
 
-        If the best probability is under ``unsure_below``, there is no dialect and the reason is
-        ``unsure``. For speech unlike the training data it is ``unfamiliar``. With ``explain``, the
-        answer says which stretches support it.
+        Parameters
+        ----------
+        audio
+            A path, a file's bytes, a file object, an array, a tensor or a dataset's audio cell.
+        sampling_rate
+            In hertz. An array or a tensor needs it.
+        tier, keep_overlap
+            Use only the turns on this tier of the annotation file beside the recording, and
+            whether to keep those during which someone else speaks.
+        among
+            The dialects to choose from. By default, all of the model's.
+        unsure_below
+            If the best probability is lower, there is no dialect and the reason is ``unsure``.
+        explain, segments
+            Also say which stretches support the answer, and where the dialect changes.
         """
-        return decide(self.system, self.analyse(audio), unsure_below, explain)
+        decide = self._answering(among, unsure_below, explain, segments)
+        return decide(
+            self.analyse(audio, sampling_rate=sampling_rate, tier=tier, keep_overlap=keep_overlap)
+        )
 
     def identify_each(
-        self, files: Iterable[Audio], *, unsure_below: float = 0.0, explain: bool = False
+        self,
+        files: Iterable[Audio],
+        *,
+        sampling_rate: int | None = None,
+        tier: str | Sequence[str] = (),
+        keep_overlap: bool = False,
+        **options: Any,
     ) -> Iterator[Identification | AudioError]:
-        """Identify many files, in order and faster than one by one. A bad file yields its error."""
-        for rows in self._analyse_each(files):
-            if isinstance(rows, AudioError):
-                yield rows
-            else:
-                yield decide(self.system, rows, unsure_below, explain)
+        """Identify many files, in order and faster than one by one. A bad file yields its error.
 
-    def analyse(self, audio: Audio) -> pd.DataFrame:
+        The options are those of ``identify``.
+        """
+        decide = self._answering(**options)
+        for rows in self._analyse_each(files, sampling_rate, tier, keep_overlap):
+            yield rows if isinstance(rows, AudioError) else decide(rows)
+
+    def analyse(
+        self,
+        audio: Audio,
+        *,
+        sampling_rate: int | None = None,
+        tier: str | Sequence[str] = (),
+        keep_overlap: bool = False,
+    ) -> pd.DataFrame:
         """A recording's pieces, with what the model reads of each, for ``identify_speaker``."""
-        (rows,) = self._analyse_each([audio])
+        (rows,) = self._analyse_each([audio], sampling_rate, tier, keep_overlap)
         if isinstance(rows, AudioError):
-            name = "the audio" if isinstance(audio, bytes) else audio
+            name = audio if isinstance(audio, str | Path) else "the audio"
             raise AudioError(f"Cannot read {name}: {rows}.") from rows
         return rows
 
     def identify_speaker(
         self,
-        clips: Sequence[Audio | pd.DataFrame],
+        clips: "Sequence[Audio | pd.DataFrame]",
         *,
-        unsure_below: float = 0.0,
-        explain: bool = False,
+        sampling_rate: int | None = None,
+        **options: Any,
     ) -> Identification:
-        """One answer from several clips or their analyses. Times run on from clip to clip."""
-        if not clips or isinstance(clips, str | bytes):
+        """One answer from several clips or their analyses, with the options of ``identify``.
+
+        Times run on from clip to clip, unless the rows have ``start_s``.
+        """
+        if not isinstance(clips, Sequence) or not clips or isinstance(clips, str | bytes):
             raise DialectHubError("Give a list of one or more clips.")
-        parts = [clip if isinstance(clip, pd.DataFrame) else self.analyse(clip) for clip in clips]
-        return decide(self.system, pd.concat(parts, ignore_index=True), unsure_below, explain)
+        decide = self._answering(**options)
+        analyse = partial(self.analyse, sampling_rate=sampling_rate)
+        parts = [clip if isinstance(clip, pd.DataFrame) else analyse(clip) for clip in clips]
+        return decide(pd.concat(parts, ignore_index=True))
 
     def identify_transcription(
-        self, utterances: str | Sequence[str], *, unsure_below: float = 0.0, explain: bool = False
+        self, utterances: str | Sequence[str], **options: Any
     ) -> Identification:
-        """Identify one speaker from phones or text, written as in the training data."""
+        """Identify one speaker from phones or text, written as in the training data.
+
+        The options are ``among``, ``unsure_below`` and ``explain``, as in ``identify``.
+        """
         if not self.takes_text:
             raise DialectHubError(
                 f"This model reads {quoted(self.system.columns_)}, so it takes audio. "
@@ -226,20 +289,139 @@ class DialectIdentifier:
             )
         lines = utterances.splitlines() if isinstance(utterances, str) else list(utterances)
         rows = pd.DataFrame({self.system.columns_[0]: lines or [""]}, dtype="str")
-        return decide(self.system, rows, unsure_below, explain)
+        return self._answering(**options)(rows)
 
-    def verify(self, audio: Audio, claim: str) -> Verification:
+    def __call__(
+        self,
+        inputs: Any,
+        *,
+        top_k: int | None = 5,
+        sampling_rate: int | None = None,
+        among: Sequence[str] = (),
+        unsure_below: float = 0.0,
+    ) -> Any:
+        """Act as transformers' audio-classification pipeline, or as a function for ``map``.
+
+        A recording gives a list of ``{"score", "label"}``, the best first, and a list of
+        recordings gives one for each. A dataset's batch or row gives the columns of ``predict``.
+        """
+        keys = set(inputs) if isinstance(inputs, Mapping) else set()
+        if keys & {"audio", *self.system.columns_} or (keys and not keys & _CELL_KEYS):
+            return self._map(inputs, sampling_rate, self.decider(among, unsure_below))
+        self._require_dialects("Calling the identifier on audio")
+        several = isinstance(inputs, list | tuple) and not any(map(is_number, inputs[:1]))
+        options: dict[str, Any] = {"sampling_rate": sampling_rate, "among": among}
+        rankings = []
+        for answer in self.identify_each(inputs if several else [inputs], **options):
+            if isinstance(answer, AudioError):
+                raise AudioError(f"Cannot read recording {len(rankings) + 1}: {answer}.")
+            if answer.reason:
+                log.warning("Recording %d has no dialect: %s.", len(rankings) + 1, answer.reason)
+            ranked = list(answer.probabilities.items())[:top_k]
+            rankings.append([{"score": score, "label": label} for label, score in ranked])
+        return rankings if several else rankings[0]
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Nothing that use has loaded or cached, so ``datasets`` always gets one fingerprint."""
+        state = {one.name: getattr(self, one.name) for one in dataclasses.fields(self)}
+        return state | {"system": pack(self.system)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, system=unpack(state["system"], DIALECT_MODEL.format_version))
+
+    def verify(self, audio: Audio, claim: str, *, sampling_rate: int | None = None) -> Verification:
         """Score the claim that a recording is in a dialect."""
         dialect = self.dialect_named(claim)
-        return self.identify(audio).verify(dialect)
+        return self.identify(audio, sampling_rate=sampling_rate).verify(dialect)
 
     def dialect_named(self, name: str) -> str:
         """The model's spelling of a dialect."""
+        self._require_dialects(f"Asking about '{name}'")
         for dialect in self.dialects:
             if label_key(dialect) == label_key(name):
                 return dialect
         raise DialectHubError(f"The model knows {quoted(self.dialects, 30)}, not '{name}'.")
 
-    def _analyse_each(self, files: Iterable[Audio]) -> Iterator[pd.DataFrame | AudioError]:
-        sources = [one if isinstance(one, bytes) else os.fspath(one) for one in files]
-        return self.frontend.analyse(sources)
+    def draw_map(self, answer: Identification) -> "Figure":
+        """A location model's answer on a map: its point, its region and the likeliest sites."""
+        if answer.locations is None:
+            cause = answer.reason or "the model tells dialects"
+            raise DialectHubError(f"This answer has no location to draw: {cause}.")
+        from dialect_hub.geography.answers import location_map
+
+        return location_map(answer.locations)
+
+    def decider(self, among: Sequence[str] = (), unsure_below: float = 0.0) -> Decider:
+        """The system with a user's candidates and threshold, if they make sense for it."""
+        if unsure_below:
+            self._require_dialects("--unsure-below")
+        names = [among] if isinstance(among, str) else among or ()
+        return Decider(self.system, list(map(self.dialect_named, names)), unsure_below)
+
+    def answer_table(
+        self, decider: Decider, pieces: pd.DataFrame, count: int, adapt: bool = False
+    ) -> pd.DataFrame:
+        """The columns that ``predict`` adds, for pieces that are numbered by their decision."""
+        if not isinstance(self.system, LocationSystem):
+            return dialect_table(decider, pieces, count, adapt)
+        from dialect_hub.geography.atlas import site_names
+
+        return location_table(self.system, pieces, count, site_names(self.system.sites_))
+
+    def _map(self, batch: Mapping[str, Any], sampling_rate: int | None, decider: Decider) -> Any:
+        """Missing text is empty, since ``datasets`` takes a column's type from the first batch."""
+        cells = batch[
+            next(name for name in (*self.system.columns_, "audio", *batch) if name in batch)
+        ]
+        if not (batched := is_list_like(cells) and not isinstance(cells, Mapping)):
+            batch, cells = {name: [batch[name]] for name in batch}, [cells]
+        pieces = batch_pieces(self.frontend, self.system.columns_, batch, sampling_rate)
+        table = self.answer_table(decider, pieces, len(cells))
+        table = table.fillna(dict.fromkeys(table.select_dtypes("str").columns, ""))
+        return table.to_dict("list") if batched else table.to_dict("records")[0]
+
+    def _answering(
+        self,
+        among: Sequence[str] = (),
+        unsure_below: float = 0.0,
+        explain: bool = False,
+        segments: bool = False,
+    ) -> Callable[[pd.DataFrame], Identification]:
+        """Check the options before any audio is read, and give the function that answers."""
+        if explain or segments:
+            self._require_dialects("--explain" if explain else "--segments")
+        decider = self.decider(among, unsure_below)
+
+        def answer(rows: pd.DataFrame) -> Identification:
+            found = decide(decider, rows, explain, segments)
+            if found.locations is None:
+                return found
+            from dialect_hub.geography.answers import describe_location
+
+            return dataclasses.replace(found, **describe_location(found.locations))
+
+        return answer
+
+    def _require_dialects(self, purpose: str) -> None:
+        if self.locates:
+            raise DialectHubError(
+                f"{purpose} needs a model of dialects, and this one tells locations. "
+                "`identify` gives its answer. For dialects, train a model with their labels."
+            )
+
+    def _analyse_each(
+        self,
+        files: Iterable[Audio],
+        sampling_rate: int | None,
+        tier: str | Sequence[str],
+        keep_overlap: bool,
+    ) -> Iterator[pd.DataFrame | AudioError]:
+        sources = [as_source(one, sampling_rate) for one in files]
+        if not tier:
+            yield from self.frontend.analyse(sources)
+            return
+        for source in sources:
+            try:
+                yield tier_pieces(self.frontend, self.system.columns_, source, tier, keep_overlap)
+            except AudioError as error:
+                yield error

@@ -4,12 +4,15 @@ import dataclasses
 import itertools
 import json
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from dialect_hub.audio import is_audio
 from dialect_hub.corpora.layouts.files import walk
+from dialect_hub.corpora.layouts.text_folder import is_transcript
+from dialect_hub.corpora.tiers.files import is_annotation
 from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.identifier import DialectIdentifier
 from dialect_hub.inference.answers import Identification
@@ -24,25 +27,25 @@ def print_identifications(
     identifier: DialectIdentifier,
     paths: Sequence[Path],
     as_json: bool,
-    unsure_below: float,
     running: bool,
-    explain: bool,
+    **options: Any,
 ) -> bool:
     """Print a line for each file. Returns whether all of them could be read."""
+    if running and identifier.locates:
+        raise DialectHubError("--running needs a model of dialects, and this one tells locations.")
+    asked = {"running": running, "explanation": options["explain"], "segments": options["segments"]}
+    keys = ["dialect", "probabilities", "reason", "duration_s", *filter(asked.get, asked)]
+    keys += ["latitude", "longitude", "region_km2", "places"] * identifier.locates
     readable = True
-    for file, answer in _answers(identifier, paths, unsure_below=unsure_below, explain=explain):
+    for file, answer in _answers(identifier, paths, **options):
         readable &= _was_read(answer)
-        fields = {"file": str(file), **dataclasses.asdict(answer)}
-        lines = [f"{file}: {_describe(answer)}"]
-        if running:
-            lines += map(_describe_step, answer.running)
-        else:
-            del fields["running"]
-        if not explain:
-            del fields["explanation"]
-        elif answer.explanation:
-            lines += map(_describe_stretch, answer.explanation.stretches)
-        print(json.dumps(fields) if as_json else "\n".join(lines), flush=True)
+        fields = {"file": str(file), **{key: getattr(answer, key) for key in keys}}
+        lines = [f"{file}: {_locate(answer) if identifier.locates else _describe(answer)}"]
+        lines += map(_describe_step, answer.running if running else [])
+        lines += map(_describe_segment, answer.segments)
+        lines += map(_describe_stretch, answer.explanation.stretches if answer.explanation else [])
+        shown = json.dumps(fields, default=dataclasses.asdict) if as_json else "\n".join(lines)
+        print(shown, flush=True)
     return readable
 
 
@@ -65,27 +68,38 @@ def print_verifications(
     return readable
 
 
-def _expand(paths: Sequence[Path]) -> Iterator[Path]:
+def _expand(paths: Sequence[Path], kinds: Sequence[Callable[[Path], bool]]) -> Iterator[Path]:
+    """A folder stands for its files of the first kind that it has."""
     for path in paths:
         if not path.is_dir():
             yield path
             continue
-        names = list(walk(path))
-        if others := [name for name in names if not is_audio(name)]:
+        files = [path / name for name in walk(path)]
+        wanted = next(filter(None, (list(filter(kind, files)) for kind in kinds)), [])
+        if others := sorted(set(files) - set(wanted)):
             log.warning(
                 "Passing over files in %s that are not named like recordings: %s. "
                 "To try one, give its own path.",
                 path,
-                quoted(others),
+                quoted(file.relative_to(path) for file in others),
             )
-        if len(others) == len(names):
-            raise DialectHubError(f"{path} holds no recordings.")
-        yield from (path / name for name in names if is_audio(name))
+        if not wanted:
+            raise DialectHubError(f"{path} holds no recordings. For a table, use `predict`.")
+        yield from wanted
 
 
 def _answers(
-    identifier: DialectIdentifier, paths: Sequence[Path], **options: Any
+    identifier: DialectIdentifier,
+    paths: Sequence[Path],
+    tier: Sequence[str] = (),
+    keep_overlap: bool = False,
+    **options: Any,
 ) -> Iterator[tuple[Path, Identification]]:
+    kinds: list[Callable[[Path], bool]] = [lambda file: is_audio(file.name)]
+    if identifier.takes_text:
+        kinds.insert(identifier.takes_audio, is_annotation if tier else is_transcript)
+    from_audio = partial(identifier.identify_each, tier=tier, keep_overlap=keep_overlap, **options)
+
     def from_text(file: Path) -> Identification | Exception:
         try:
             lines = read_lines(file)
@@ -94,10 +108,10 @@ def _answers(
         return identifier.identify_transcription(lines, **options)
 
     for is_text, run in itertools.groupby(
-        list(_expand(paths)), lambda file: file.suffix.lower() == ".txt"
+        list(_expand(paths, kinds)), lambda file: file.suffix.lower() == ".txt"
     ):
         files = list(run)
-        answers = map(from_text, files) if is_text else identifier.identify_each(files, **options)
+        answers = map(from_text, files) if is_text else from_audio(files)
         for file, answer in zip(files, answers, strict=True):
             if isinstance(answer, Exception):
                 answer = Identification(None, reason=f"unreadable: {answer}")
@@ -113,8 +127,7 @@ def _describe_step(step: dict[str, Any]) -> str:
 
 
 def _describe_stretch(stretch: dict[str, Any]) -> str:
-    timed = stretch["start_s"] is not None
-    span = f"{stretch['start_s']:7.2f} to {stretch['end_s']:.2f} s" if timed else ""
+    span = f"  line {stretch['line']}" if stretch["line"] else _span(stretch)
     return f"{span}  {stretch['support']:+.2f}  {stretch['phones']}".rstrip()
 
 
@@ -127,3 +140,21 @@ def _describe(answer: Identification) -> str:
             f"{answer.reason} ({', '.join(ranked)})" if ranked else f"no dialect ({answer.reason})"
         )
     return f"{ranked[0]} (then {', '.join(ranked[1:])})"
+
+
+def _describe_segment(segment: dict[str, Any]) -> str:
+    return f"{_span(segment)}  {segment['dialect']} {segment['probability']:.0%}"
+
+
+def _span(stretch: dict[str, Any]) -> str:
+    return f"{stretch['start_s']:7.2f} to {stretch['end_s']:.2f} s"
+
+
+def _locate(answer: Identification) -> str:
+    if answer.reason:
+        return f"no location ({answer.reason})"
+    places = [f"{place['near']} {place['probability']:.0%}" for place in answer.places[:_SHOWN]]
+    return (
+        f"{answer.latitude:.2f}, {answer.longitude:.2f}, in a region of {answer.region_km2:,} km² "
+        f"(near {', '.join(places)})"
+    )

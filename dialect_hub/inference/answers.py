@@ -9,11 +9,20 @@ from scipy import sparse
 
 from dialect_hub.errors import DialectHubError, UnknownSymbolsError
 from dialect_hub.evaluation.detection import claim_scores
+from dialect_hub.features.base import is_empty
+from dialect_hub.inference.decisions import (
+    MIN_PHONES,
+    NO_SPEECH,
+    UNFAMILIAR,
+    Decider,
+    heard_phones,
+    is_timed,
+    row_starts,
+)
 from dialect_hub.inference.explanations import Explanation, explain
-from dialect_hub.systems.base import System
+from dialect_hub.inference.segments import find_segments
+from dialect_hub.systems.location import Locations, LocationSystem
 
-UNFAMILIAR = "unfamiliar"
-_MIN_PHONES = 3  # recognizers find a stray phone or two in a cough or a click
 _MAX_RUNNING_POINTS = 60
 
 
@@ -36,7 +45,12 @@ class Identification:
 
     ``probabilities`` is sorted, most likely first. ``running`` holds the answer so far at up to
     60 points of a recording, each with ``until_s``, ``dialect`` and ``probability``.
-    ``explanation`` is there if it was asked for and there is speech.
+    ``explanation`` and ``segments`` are there if they were asked for and there is speech. A
+    segment has ``start_s``, ``end_s``, ``dialect`` and ``probability``.
+
+    A location model gives no dialect. Unless there is a ``reason``, it gives a point, the size of
+    the region around it, and the likeliest ``places``, each with ``near``, ``latitude``,
+    ``longitude`` and ``probability``. ``locations`` holds the region's cells.
     """
 
     dialect: str | None
@@ -45,6 +59,12 @@ class Identification:
     duration_s: float | None = None
     running: list[dict[str, Any]] = field(default_factory=list, repr=False)
     explanation: Explanation | None = field(default=None, repr=False)
+    segments: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    latitude: float | None = None
+    longitude: float | None = None
+    region_km2: int | None = None
+    places: list[dict[str, Any]] = field(default_factory=list, repr=False)
+    locations: Locations | None = field(default=None, repr=False, compare=False)
 
     def verify(self, claim: str) -> Verification:
         """This answer, as a test of one of the model's dialects."""
@@ -56,31 +76,39 @@ class Identification:
 
 
 def decide(
-    system: System, rows: pd.DataFrame, unsure_below: float, explained: bool = False
+    decider: Decider, rows: pd.DataFrame, explained: bool = False, segmented: bool = False
 ) -> Identification:
-    """Join one speaker's rows, which are a recording's pieces if they have durations."""
-    if not 0 <= unsure_below <= 1:
-        raise DialectHubError("--unsure-below takes a probability from 0 to 1, such as 0.7.")
-    timed = "duration_s" in rows
-    ends_s = rows["duration_s"].cumsum().to_numpy() if timed else np.empty(0)
-    duration_s = round(float(ends_s[-1]), 3) if timed else None
+    """Join one speaker's rows, which are a recording's pieces if they have durations.
+
+    Of a location system's answer, this fills in only ``locations``.
+    """
+    system, timed = decider.system, is_timed(rows)
+    if segmented and not timed:
+        raise DialectHubError("--segments needs times. Give a recording, or a tier with --tier.")
+    duration_s = round(float(rows["duration_s"].sum()), 3) if timed else None
     points = min(len(rows), _MAX_RUNNING_POINTS) if timed else 1
     stops = np.linspace(0, len(rows), points + 1)[1:].round().astype(int)
     so_far = sparse.csr_array(np.arange(len(rows)) < stops[:, None], dtype=np.float32)
     try:
-        statistics = so_far @ system.statistics(rows)
+        by_row = system.statistics(rows)
     except UnknownSymbolsError as error:
         return Identification(None, reason=f"unreadable: {error}", duration_s=duration_s)
+    statistics = so_far @ by_row
     has_speech = system.amounts(statistics) > 0
-    if not timed and not has_speech[-1] and rows.iloc[:, 0].str.strip("| ").any():
+    if not timed and not has_speech[-1] and not is_empty(rows[system.columns_[0]]).all():
         return Identification(None, reason=f"unreadable: {UnknownSymbolsError()}")
-    if timed and "phones" in rows:
-        counts = [len(phones.replace("|", "").split()) for phones in rows["phones"]]
-        has_speech &= so_far @ np.array(counts) >= _MIN_PHONES
+    has_speech &= so_far @ heard_phones(rows) >= MIN_PHONES
     if not has_speech[-1]:
-        return Identification(None, reason="no speech", duration_s=duration_s)
-    probabilities = system.probabilities(statistics)
-    dialects = [str(name) for name in system.classes_]
+        return Identification(None, reason=NO_SPEECH, duration_s=duration_s)
+    whole = statistics[-1:]
+    unfamiliar = system.unfamiliar(whole)
+    if isinstance(system, LocationSystem):
+        if unfamiliar[0]:
+            return Identification(None, reason=UNFAMILIAR, duration_s=duration_s)
+        return Identification(None, duration_s=duration_s, locations=system.locate(whole))
+
+    probabilities, dialects = decider.probabilities(statistics), decider.dialects
+    ends_s = row_starts(rows) + rows["duration_s"].to_numpy() if timed else np.empty(0)
     running = [
         {
             "until_s": round(float(ends_s[stop - 1]), 3),
@@ -90,11 +118,13 @@ def decide(
         for stop, row in zip(stops[has_speech], probabilities[has_speech], strict=True)
         if timed
     ]
-    final = probabilities[-1]
-    ranked = {dialects[n]: float(final[n]) for n in np.argsort(-final, kind="stable")}
-    explanation = explain(system, rows, system.scores(statistics[-1:])[0]) if explained else None
-    if system.unfamiliar(statistics[-1:])[0]:
-        return Identification(None, ranked, UNFAMILIAR, duration_s, running, explanation)
-    if final.max() < unsure_below:
-        return Identification(None, ranked, "unsure", duration_s, running, explanation)
-    return Identification(next(iter(ranked)), ranked, None, duration_s, running, explanation)
+    final, (reason,) = probabilities[-1], decider.reasons(unfamiliar, probabilities[-1:])
+    return Identification(
+        None if reason else dialects[final.argmax()],
+        {dialects[n]: float(final[n]) for n in np.argsort(-final, kind="stable")},
+        reason,
+        duration_s,
+        running,
+        explain(decider, rows, decider.scores(whole)[0]) if explained else None,
+        find_segments(decider, rows, by_row) if segmented else [],
+    )

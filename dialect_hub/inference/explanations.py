@@ -1,16 +1,19 @@
 """Why a model gave its answer, in terms of what was said."""
 
+import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from dialect_hub.audio import SAMPLE_RATE
 from dialect_hub.audio.speech import original_positions
 from dialect_hub.corpora.encoder_frames import unpack
 from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.features.frames import FRAMES
+from dialect_hub.inference.decisions import Decider, is_timed, row_starts
 from dialect_hub.recognizers.whisper.layout import FRAME_SAMPLES
 from dialect_hub.systems.base import System
 from dialect_hub.systems.evidence import Evidence, Values, row_indices
@@ -19,7 +22,7 @@ from dialect_hub.systems.tokens import split_parts
 _STRETCHES = 5
 _LONGEST_STRETCH = {"phones": 8, "text": 2, FRAMES: 3}
 _FRAMES_IN_A_MOMENT = 6
-_LONGEST_PHONE_S = 0.25
+LONGEST_PHONE_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,11 @@ class Explanation:
     """Support is a share of ``score``: the dialect's score less the mean of the others' scores.
 
     ``parts`` has every phone, every word of a text, or for the encoder every half second of speech.
-    ``stretches`` are the five runs of them that give most support. Each has ``phones``, which is
-    empty for the encoder, ``support``, and ``start_s`` and ``end_s``, which are None without
-    audio. Where ``exact`` is set, the parts' support and ``baseline`` add up to the score.
+    ``stretches`` are the five runs of them that give most support, without repeats. Each has
+    ``phones``, which is empty for the encoder, ``support``, and either ``start_s`` and ``end_s``
+    or the number of its ``line``.
+
+    Where ``exact`` is set, the parts' support and ``baseline`` add up to the score.
     Otherwise support is what the score loses without that part.
     """
 
@@ -42,49 +47,42 @@ class Explanation:
 
 
 class _Parts(NamedTuple):
-    """The evidence, and each part's name and times in its row. ``longest`` make one stretch."""
+    """The evidence, and each part's name and times in its row. They are parts of ``column``."""
 
     evidence: Evidence
     names: list[str]
     spans: Values
-    longest: int
+    column: str
 
 
-def explain(system: System, rows: pd.DataFrame, scores: Values) -> Explanation:
-    """Explain the best of the scores that the system gave these rows together."""
-    by_frame = system.evidence_by_frame(rows)
-    evidence, names, spans, longest = (
-        _moments(by_frame, rows) if by_frame else _phones_or_words(system, rows)
-    )
+def explain(decider: Decider, rows: pd.DataFrame, scores: Values) -> Explanation:
+    """Explain the best of the scores that the candidates got for these rows together."""
+    by_frame, candidates = decider.system.evidence_by_frame(rows), decider.candidates
+    parts = _moments(by_frame, rows) if by_frame else _phones_or_words(decider.system, rows)
+    evidence, names, spans, _ = parts
     best, row = scores.argmax(), row_indices(evidence.offsets)
     contrast = np.where(np.arange(len(scores)) == best, 1, -1 / (len(scores) - 1))
-    support, times = evidence.parts @ contrast, [[None, None]] * len(names)
-    if "duration_s" in rows:
-        times = (spans + _row_starts(rows)[row, None]).round(2).tolist()
+    support, times = evidence.parts[:, candidates] @ contrast, [[None, None]] * len(names)
+    if timed := is_timed(rows):
+        times = (spans + row_starts(rows)[row, None]).round(2).tolist()
 
     def describe(start: int, stop: int) -> dict[str, Any]:
         return {
             "phones": " ".join(names[start:stop]).strip(),
             "start_s": times[start][0],
             "end_s": times[stop - 1][1],
+            "line": None if timed else int(row[start]) + 1,
             "support": float(support[start:stop].sum()),
         }
 
     return Explanation(
-        str(system.classes_[best]),
+        decider.dialects[best],
         float(scores @ contrast),
-        float(evidence.bias @ contrast),
+        float(evidence.bias[candidates] @ contrast),
         evidence.exact,
-        [describe(*run) for run in _strongest_runs(support, row, longest)],
+        [describe(*run) for run in _strongest_runs(support, row, parts)],
         [describe(number, number + 1) for number in range(len(names))],
     )
-
-
-def _row_starts(rows: pd.DataFrame) -> Values:
-    """Where the rows lie in their recording. Rows that do not say so follow one another."""
-    if "start_s" in rows and rows["start_s"].notna().all():
-        return rows["start_s"].to_numpy(float)
-    return (rows["duration_s"].cumsum() - rows["duration_s"]).to_numpy(float)
 
 
 def _phones_or_words(system: System, rows: pd.DataFrame) -> _Parts:
@@ -99,8 +97,8 @@ def _phones_or_words(system: System, rows: pd.DataFrame) -> _Parts:
         span[:, 1] = duration_s
         if np.shape(starts) == (len(span),):
             span[:, 0] = starts
-            span[:, 1] = np.minimum([*starts[1:], duration_s], span[:, 0] + _LONGEST_PHONE_S)
-    return _Parts(system.evidence(rows).spread(offsets), names, spans, _LONGEST_STRETCH[column])
+            span[:, 1] = np.minimum([*starts[1:], duration_s], span[:, 0] + LONGEST_PHONE_S)
+    return _Parts(system.evidence(rows).spread(offsets), names, spans, column)
 
 
 def _moments(by_frame: Evidence, rows: pd.DataFrame) -> _Parts:
@@ -122,11 +120,12 @@ def _moments(by_frame: Evidence, rows: pd.DataFrame) -> _Parts:
         offsets=np.searchsorted(firsts, by_frame.offsets),
     )
     names = [""] * len(firsts)
-    return _Parts(evidence, names, np.divide(spans, SAMPLE_RATE), _LONGEST_STRETCH[FRAMES])
+    return _Parts(evidence, names, np.divide(spans, SAMPLE_RATE), FRAMES)
 
 
-def _strongest_runs(support: Values, row: Numbers, longest: int) -> list[tuple[int, int]]:
-    """Runs within one row each, that do not overlap, the strongest first."""
+def _strongest_runs(support: Values, row: Numbers, parts: _Parts) -> list[tuple[int, int]]:
+    """Runs within one row each, that neither overlap nor repeat, the strongest first."""
+    longest = _LONGEST_STRETCH[parts.column]
     starts = np.arange(len(support))[:, None]
     stops = np.minimum(starts + np.arange(1, longest + 1), len(support))
     totals = np.concatenate([[0], np.cumsum(support)])
@@ -135,5 +134,20 @@ def _strongest_runs(support: Values, row: Numbers, longest: int) -> list[tuple[i
     while len(runs) < _STRETCHES and sums.max() > 0:
         start, size = divmod(int(sums.argmax()), longest)
         runs.append((start, int(stops[start, size])))
-        sums[(starts < runs[-1][1]) & (stops > start)] = 0
+        shown = np.concatenate([[0], np.cumsum(_shown_by(*runs[-1], support, parts))])
+        sums[shown[stops] > shown[starts]] = 0
     return runs
+
+
+def _shown_by(start: int, stop: int, support: Values, parts: _Parts) -> NDArray[np.bool_]:
+    """A run's own parts, and every repeat of its phones or of its strongest word."""
+    shown = np.zeros(len(support), bool)
+    shown[start:stop] = True
+    if parts.column == "text":
+        words = np.array([re.sub(r"\W", "", name.casefold()) for name in parts.names], object)
+        shown |= words == words[start + support[start:stop].argmax()]
+    elif parts.column == "phones":
+        for at in range(len(support)):
+            if parts.names[at : at + stop - start] == parts.names[start:stop]:
+                shown[at : at + stop - start] = True
+    return shown

@@ -1,9 +1,11 @@
 """Reading text files as people save them, and writing a file whole or not at all."""
 
+import contextlib
 import logging
 import os
 import re
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +16,8 @@ from dialect_hub.errors import DialectHubError
 log = logging.getLogger(__name__)
 
 MAX_TEXT_BYTES = 2 << 30
+FORMULA = r"\s*[=+\-@]"
+"""How a cell begins that a spreadsheet would run."""
 
 
 def decode_text(data: bytes, source: object, unicode_only: bool = False) -> str:
@@ -50,10 +54,17 @@ def replace_atomically(draft: Path, path: Path) -> None:
 
 def write_file(path: Path, content: str | bytes) -> None:
     """Replace a file in one step. Text is written as UTF-8."""
+    with drafting(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+@contextlib.contextmanager
+def drafting(path: Path) -> Iterator[Path]:
+    """A hidden file to write, which replaces ``path`` if all goes well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{secrets.token_hex(4)}.draft")
     try:
-        draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        yield draft
         replace_atomically(draft, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from error  # not the draft's name
@@ -70,4 +81,4 @@ def spreadsheet_text(table: pd.DataFrame) -> str:
 
 
 def _escape_formula(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and re.match(r"\s*[=+\-@]", cell) else cell
+    return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell

@@ -14,6 +14,10 @@ commands = typer.Typer()
 FILES = argument(
     "files", "FILE...", "Recordings, folders of them, or .txt files of transcriptions.", list[Path]
 )
+CHOOSING = (
+    option("--among DIALECT", "A dialect to choose from. Repeat it for each.", list[str]),
+    option("--unsure-below P", "Answer unsure below this probability.", float, 0.0),
+)
 
 
 @command(
@@ -22,7 +26,10 @@ FILES = argument(
     FILES,
     flag("--running", "Also give the answer as it develops."),
     flag("--explain", "Also give the stretches that support the answer."),
-    option("--unsure-below P", "Answer unsure below this probability.", float, 0.0),
+    flag("--segments", "Also give the stretches of each dialect."),
+    *CHOOSING,
+    option("--tier NAME", "Use only this tier of each file's annotation.", list[str]),
+    flag("--keep-overlap", "Keep turns during which someone else speaks."),
     options.JSON,
     *options.LOADING,
 )
@@ -51,3 +58,23 @@ def verify(model: str, files: list[Path], claim: str, as_json: bool, **loading: 
     identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
     if not print_verifications(identifier, files, claim, as_json):
         raise typer.Exit(1)
+
+
+@command(
+    commands,
+    options.MODEL,
+    options.DATA,
+    option("--out FILE", "The table to write: .csv, .xlsx or .parquet.", Path, REQUIRED),
+    option("--by UNIT", "Answer for each row, recording or speaker.", default="row"),
+    *CHOOSING,
+    flag("--adapt", "Self-train on these transcriptions first. No label is used."),
+    option("--split NAME", "Use only this split."),
+    option("--also DATA", "The same rows from another of the model's recognizers.", list[str]),
+    *options.READING,
+    *options.LOADING,
+)
+def predict(model: str, **arguments: Any) -> None:
+    """Label a table or an archive, and write the answers beside its columns."""
+    loading = take(arguments, options.LOADING)
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
+    dialect_hub.predict(identifier, **arguments)

@@ -18,6 +18,7 @@ from dialect_hub.corpora.layouts import (
     stt4sg,
     swissdial,
     table_folder,
+    text_folder,
     timit,
 )
 
@@ -33,4 +34,5 @@ LAYOUTS = (
     annotation_folder,
     table_folder,
     dialect_folders,
+    text_folder,
 )

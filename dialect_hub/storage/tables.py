@@ -1,0 +1,113 @@
+"""Writing a table as CSV, xlsx or Parquet, whole or not at all. Text stays text."""
+
+import codecs
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv, parquet
+
+from dialect_hub.errors import DialectHubError
+from dialect_hub.storage.files import FORMULA, drafting
+
+_SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
+_BLOCK_ROWS = 10_000
+_NUMBER = r"^[+-]?\d+([.,]\d+)?$"
+
+
+def check_table_format(path: Path, rows: int = 0) -> None:
+    """Refuse an unknown format, and more rows than it holds."""
+    if path.suffix.lower() not in _WRITERS:
+        raise DialectHubError(f"Tables are written as .csv, .xlsx or .parquet, not {path.name}.")
+    if path.suffix.lower() == ".xlsx" and rows > _SHEET_ROWS:
+        raise DialectHubError(f"A sheet cannot hold {rows:,} rows. Write .csv or .parquet.")
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    """Write the format that the path's suffix names."""
+    check_table_format(path, len(table))
+    with drafting(path) as draft:
+        _WRITERS[path.suffix.lower()](table, draft)
+
+
+def stored_columns(path: Path) -> list[str]:
+    """The header of a table that ``write_table`` wrote. Any other file may give none."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with contextlib.suppress(OSError, ValueError, IndexError, CalamineError):
+        if path.suffix.lower() == ".parquet":
+            return list(parquet.read_schema(path).names)
+        if path.suffix.lower() == ".csv":
+            with csv.open_csv(path) as reader:
+                return list(reader.schema.names)
+        sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0)
+        return list(map(str, sheet.to_python(nrows=1)[0]))
+    return []
+
+
+def _write_csv(table: pa.Table, path: Path) -> None:
+    names = _without_formulas(pa.array(table.column_names)).to_pylist()
+    with path.open("wb") as file:
+        file.write(codecs.BOM_UTF8)  # Excel takes a file without it for Windows-1252
+        for number, columns in enumerate(_blocks(table)):
+            block = pa.table(list(map(_without_formulas, columns)), names)
+            csv.write_csv(block, file, csv.WriteOptions(include_header=not number))
+
+
+def _write_workbook(table: pa.Table, path: Path) -> None:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+
+    def cell(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
+        text.data_type = "s"
+        return text
+
+    for name, column in zip(table.column_names, table.columns, strict=True):
+        if _is_text(column) and (pc.max(pc.utf8_length(column)).as_py() or 0) > _CELL_CHARACTERS:
+            raise DialectHubError(f"A sheet cannot hold the longest '{name}'. Write .csv.")
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet("predictions")
+    sheet.freeze_panes = "A2"
+    sheet.append(list(map(cell, table.column_names)))
+    for columns in _blocks(table):
+        for row in zip(*(column.to_pylist() for column in columns), strict=True):
+            sheet.append(list(map(cell, row)))
+    book.save(path)
+
+
+def _blocks(table: pa.Table) -> Iterator[list[Any]]:
+    """A few rows at a time, as columns of numbers, truth values and text."""
+    for start in range(0, len(table), _BLOCK_ROWS):
+        yield list(map(_plain, table.slice(start, _BLOCK_ROWS).columns))
+
+
+def _plain(column: Any) -> Any:
+    kinds = pa.types.is_integer, pa.types.is_floating, pa.types.is_boolean
+    if _is_text(column) or any(is_kind(column.type) for is_kind in kinds):
+        return column
+    return pa.array([None if cell is None else str(cell) for cell in column.to_pylist()], "string")
+
+
+def _is_text(column: Any) -> bool:
+    return column.type in (pa.string(), pa.large_string())
+
+
+def _without_formulas(column: Any) -> Any:
+    """An apostrophe goes before what a spreadsheet would run. A signed number needs none."""
+    if not _is_text(column):
+        return column
+    escaped = pc.replace_substring_regex(column, f"^({FORMULA})", r"'\1", max_replacements=1)
+    return pc.if_else(pc.match_substring_regex(column, _NUMBER), column, escaped)
+
+
+_WRITERS: dict[str, Any] = {
+    ".csv": _write_csv,
+    ".xlsx": _write_workbook,
+    ".parquet": parquet.write_table,
+}

@@ -1,0 +1,150 @@
+"""Labelling a table or an archive."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.schema import require
+from dialect_hub.corpora.sources import Data
+from dialect_hub.corpora.speakers import Numbers, group_numbers, speaker_numbers
+from dialect_hub.corpora.store import heavy_columns, to_arrow
+from dialect_hub.errors import DialectHubError
+from dialect_hub.features.base import feature_type
+from dialect_hub.features.clips import recording_ids
+from dialect_hub.identifier import DialectIdentifier
+from dialect_hub.inference.decisions import ORIGIN
+from dialect_hub.storage.tables import check_table_format, stored_columns, write_table
+
+log = logging.getLogger(__name__)
+
+_ROWS_TRIED = 200
+
+
+def predict(
+    model: str | Path | DialectIdentifier,
+    data: Data,
+    out: str | Path | None = None,
+    *,
+    by: str = "row",
+    among: Sequence[str] = (),
+    unsure_below: float = 0.0,
+    adapt: bool = False,
+    split: str | None = None,
+    where: Sequence[str] = (),
+    also: Sequence[Data] = (),
+    columns: Mapping[str, str] | None = None,
+    audio_roots: Sequence[str | Path] = (),
+) -> pd.DataFrame:
+    """Answer for all of some data, labelled or not, and return the table.
+
+    It has the data's own columns, and then ``predicted_dialect``, ``probability``, ``reason`` and
+    ``p_<dialect>``. A location model adds its point, its region's size and the likeliest place.
+
+    Parameters
+    ----------
+    out
+        A .csv, .xlsx or .parquet file to write the table to.
+    by
+        Whether each ``row``, ``recording`` or ``speaker`` gets an answer.
+    among, unsure_below
+        As in ``DialectIdentifier.identify``.
+    adapt
+        Self-train on these transcriptions first. No label is used.
+
+    The other parameters are those of ``train``.
+    """
+    if by not in ("row", "recording", "speaker"):
+        raise DialectHubError(f"--by takes row, recording or speaker, not '{by}'.")
+    if out is not None:
+        _check_out(out := Path(out).expanduser(), [data, *also])
+    if not isinstance(model, DialectIdentifier):
+        model = DialectIdentifier.from_pretrained(model)
+    decider, reads = model.decider(among, unsure_below), model.system.columns_
+    if adapt and (model.locates or not {"phones", "text"} & set(reads)):
+        raise DialectHubError("--adapt needs a model of dialects that reads phones or text.")
+    corpus = Corpus.read(data, where, columns, audio_roots).take_split(split or "all", ())
+    rows = corpus.rows.reset_index(drop=True)
+    numbers = _decision_numbers(rows, by)
+    count = int(numbers.max()) + 1
+    if out is not None:
+        check_table_format(out, count)
+
+    given = rows.assign(**{ORIGIN: numbers})
+    if reads == ["phones"] and "line" in rows and not {"phones", "audio"} & set(rows.columns):
+        given = given.rename(columns={"text": "phones"})  # text files do not say what they hold
+    others = [Corpus.read(table, (), columns) for table in also]
+    pieces = model.frontend.add_to(corpus.with_rows(given), others)[0].rows
+    if model.takes_text:  # data in another alphabet is refused at once
+        model.system.statistics(pieces.iloc[:: len(pieces) // _ROWS_TRIED + 1])
+    answers = model.answer_table(decider, pieces, count, adapt)
+
+    own = _own_columns(rows) if by == "row" else _shared_columns(_own_columns(rows), numbers)
+    table = pd.concat([_make_room(own, list(answers.columns)), answers], axis=1)
+    for reason, refused in answers["reason"].value_counts().items():
+        log.warning("No answer for %s of %s %ss: %s.", f"{refused:,}", f"{count:,}", by, reason)
+    if out is not None:
+        write_table(to_arrow(table), out)
+        log.info("Wrote %s rows to %s.", f"{count:,}", out)
+    return table
+
+
+def _check_out(out: Path, sources: Sequence[object]) -> None:
+    """Only an earlier table of predictions is replaced, and never one that is being read."""
+    check_table_format(out)
+    if not out.exists():
+        return
+    named = [source.source if isinstance(source, Corpus) else source for source in sources]
+    paths = [Path(source).expanduser() for source in named if isinstance(source, str | Path)]
+    around = [out, *out.resolve().parents]
+    if any(path.samefile(one) for path in paths if path.exists() for one in around):
+        raise DialectHubError(f"{out} is part of the data. Give --out another file.")
+    if not {"predicted_dialect", "predicted_latitude"} & set(stored_columns(out)):
+        raise DialectHubError(f"{out} exists and holds no predictions. Give --out another file.")
+
+
+def _decision_numbers(rows: pd.DataFrame, by: str) -> Numbers:
+    """The rows that are joined share a number. Two known speakers are never joined."""
+    if by == "row":
+        return np.arange(len(rows))
+    if by == "speaker" and "speaker_id" not in rows and "recording_id" in rows:
+        log.warning("The data has no speaker_id, so each recording is taken for one speaker.")
+    elif by == "speaker" or "audio" not in rows:
+        require(rows, f"{by}_id", f"--by {by}")
+    if by == "speaker":
+        return speaker_numbers(rows)
+    recordings = recording_ids(rows) if "audio" in rows else rows["recording_id"]
+    speakers = rows.reindex(columns=["speaker_id"])["speaker_id"]
+    return group_numbers(recordings, pd.factorize(speakers)[0])
+
+
+def _own_columns(rows: pd.DataFrame) -> pd.DataFrame:
+    """Of the features, only transcriptions go out."""
+    features = [name for name in rows.columns if feature_type(name) and rows[name].dtype != "str"]
+    return rows.drop(columns=[*heavy_columns(rows), *features, "audio_key"], errors="ignore")
+
+
+def _shared_columns(rows: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
+    """A line for each group: the values on which its rows agree, their count and their length."""
+    firsts, sizes = np.unique(numbers, return_index=True)[1], np.bincount(numbers)
+    shared = pd.DataFrame(index=range(len(sizes)))
+    for name in rows.columns.drop("duration_s", errors="ignore"):
+        cells = rows[name]
+        codes = pd.factorize(cells if cells.dtype == "str" else cells.astype("str"))[0]
+        agreed = np.bincount(numbers, codes != codes[firsts][numbers]) == 0
+        if agreed.all() or agreed[sizes > 1].any() or name in ("speaker_id", "dialect"):
+            shared[name] = cells.iloc[firsts].reset_index(drop=True).where(agreed)
+    if "duration_s" in rows:
+        shared["duration_s"] = np.bincount(numbers, rows["duration_s"].to_numpy(float)).round(3)
+    return _make_room(shared, ["rows"]).assign(rows=sizes)
+
+
+def _make_room(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
+    """Columns that have one of these names get ``original_`` before it."""
+    if not (taken := table.columns.intersection(names)).size:
+        return table
+    renamed = {name: f"original_{name}" for name in taken}
+    return _make_room(table, list(renamed.values())).rename(columns=renamed)
