@@ -56,10 +56,11 @@ class Grid:
 
     A cell's log-probability is a weighted sum of ``TERMS`` terms. The first are the sites' scores,
     smoothed over a short, a middle and a long range. The last is how dense the sites are.
+    All lengths are multiples of ``spacing_km``, which by default is the sites' own.
     """
 
-    def __init__(self, sites: Points) -> None:
-        spacing = sphere.spacing_km(sites)
+    def __init__(self, sites: Points, spacing_km: float | None = None) -> None:
+        spacing = spacing_km or sphere.spacing_km(sites)
         self.sites, self.cell_km = sites, _CELL * spacing
         self.cells = _cells_around(sites, self.cell_km, _REACH * spacing)
         distances = sphere.pairwise_km(sites, self.cells) / spacing

@@ -22,7 +22,7 @@ from dialect_hub.systems.location.calibration import Calibration, HeldOut
 from dialect_hub.systems.location.grid import TERMS, Grid, Locations
 from dialect_hub.systems.location.profiles import ProfileSystem
 from dialect_hub.systems.location.sites import MAX_SITES, centre_of, pool_sites, round_points
-from dialect_hub.systems.location.sphere import COORDINATES, Points, paired_km
+from dialect_hub.systems.location.sphere import COORDINATES, Points, paired_km, spacing_km
 
 PRIVATE_SITE_SPEAKERS = 3
 _MIN_SITES = 3
@@ -141,7 +141,7 @@ class LocationSystem(System):
     def _fit(self, rows: pd.DataFrame, labels: Numbers, speakers: Numbers) -> None:
         """The labels number the places."""
         if labels.max() + 1 < self.folds:
-            raise _too_few_places(self.site_speakers)
+            raise too_few_places(self.site_speakers)
         self.member_, self.sites_ = self._fit_member(rows, speakers)
         self.classes_ = np.array([f"{north:.2f}, {east:.2f}" for north, east in self.sites_])
         self.centre_ = centre_of(rows[COORDINATES].to_numpy(), speakers)
@@ -164,7 +164,7 @@ class LocationSystem(System):
     def _fit_member(self, rows: pd.DataFrame, speakers: Numbers) -> tuple[System, Points]:
         labels, sites = pool_sites(rows[COORDINATES].to_numpy(), speakers, self.site_speakers)
         if len(sites) < _MIN_SITES:
-            raise _too_few_places(self.site_speakers)
+            raise too_few_places(self.site_speakers)
         return self._new_member(rows).fit(rows, labels, speakers), sites
 
     def _hold_out(
@@ -180,7 +180,9 @@ class LocationSystem(System):
         join = sparse.vstack(joins, format="csr")
         statistics = join @ member.statistics(rows.iloc[test])
         scores, amounts = member.scores(statistics), member.amounts(statistics)
-        return HeldOut(Grid(sites), scores, amounts, truth[first_rows(join)])
+        # Fewer sites lie further apart. Weights learned on their scale would shrink the regions.
+        grid = Grid(sites, spacing_km(self.sites_))
+        return HeldOut(grid, scores, amounts, truth[first_rows(join)])
 
     def _spread(self, grid: Grid, statistics: Statistics) -> tuple[Scores, Scores]:
         """Each cell's probability, and the mass of each row's region."""
@@ -228,7 +230,8 @@ def _blocks(statistics: Statistics) -> list[Statistics]:
     return [statistics[start : start + _ROWS_AT_ONCE] for start in starts]
 
 
-def _too_few_places(site_speakers: int) -> DialectHubError:
+def too_few_places(site_speakers: int = PRIVATE_SITE_SPEAKERS) -> DialectHubError:
+    """The refusal of data that cannot be pooled into sites."""
     return DialectHubError(
         "There are too few places to learn locations from and to hold some out. Give at least "
         f"five places, 5 km or more apart, and {5 * site_speakers} speakers with a speaker_id."
