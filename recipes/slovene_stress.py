@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from dialect_hub import DialectHubError, stress
-from dialect_hub.reporting.plotting import format_label, render_figure, style, subplots
+from dialect_hub.plotting import format_label, render_figure, style, subplots
 from dialect_hub.storage.files import write_file
 from dialect_hub.stress.lexicons import read_lexicon
 from dialect_hub.stress.paper import ATTRIBUTE_SETS, LEARNERS

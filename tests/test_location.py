@@ -15,7 +15,7 @@ from dialect_hub.corpora.encoder_frames import pack as pack_frames
 from dialect_hub.corpora.speakers import group_numbers, speaker_numbers
 from dialect_hub.geography.answers import describe_location, location_map
 from dialect_hub.geography.metrics import location_errors, location_metrics
-from dialect_hub.reporting.plotting import render_figure
+from dialect_hub.plotting import render_figure
 from dialect_hub.storage.values import dump_values, load_values
 from dialect_hub.systems import EncoderSystem
 from dialect_hub.systems.joining import first_rows, join_matrix

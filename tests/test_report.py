@@ -70,7 +70,7 @@ def test_the_corpus_is_counted(made, rows):
     shares = made.tables["phone-frequencies"].set_index("phone")["<b>x</b>"]
     assert shares["a"] == pytest.approx(100 * said.count("a") / len(said))
     assert len(made.tables["sentence"]) == 3
-    assert {"map", "groups", "calibration", "stability"} <= set(made.figures)
+    assert {"map", "mds-map", "cluster-map", "groups", "calibration", "stability"} <= set(made.figures)
 
 
 def test_the_planted_ngram_is_found_with_its_speakers_and_context(made):
@@ -128,7 +128,7 @@ def test_the_page_stands_alone_and_names_stay_text(made):
         tag.get("src", tag.get("href")).startswith(("data:", "#"))
         for tag in page.select("[src], [href]")
     )
-    for name in ("Map", "Confusions", "The strongest n-grams"):
+    for name in ("Map of dialects", "Confusions", "The strongest n-grams"):
         picture = base64.b64decode(page.find("img", alt=name)["src"].partition(",")[2])
         assert set(ODD.values()) <= {
             text.strip() for text in ElementTree.fromstring(picture).itertext()

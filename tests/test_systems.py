@@ -16,7 +16,11 @@ from dialect_hub.systems.joining import first_rows, join_matrix
 from dialect_hub.systems.ngram.classifiers import CLASSIFIERS
 from dialect_hub.systems.serialization import pack, unpack
 
-OWN_SYSTEMS = [name for name, kind in SYSTEMS.items() if kind.__module__.startswith("dialect_hub")]
+OWN_SYSTEMS = [  # the location system learns from coordinates, and has its own tests
+    name
+    for name, kind in SYSTEMS.items()
+    if kind.__module__.startswith("dialect_hub") and name != "location"
+]
 SMALL = {"components": 4}
 CASES = {
     **{
@@ -26,6 +30,7 @@ CASES = {
     "augmented and selected": ("ngram", {"augment": 2, "select": 40, "stable": True, "join": 2}),
     "prlm": ("prlm", {"order": 2}),
     "kneser-ney": ("prlm", {"order": 2, "smoothing": "kneser-ney"}),
+    "profiles": ("profiles", {}),
     "phone-states": ("phone-states", {}),
     "phone-states in blocks": ("phone-states", {"block": 25}),
     "encoder": ("encoder", {"codebooks": 1, "clusters": 2}),

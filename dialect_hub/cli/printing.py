@@ -11,7 +11,7 @@ from rich.table import Table
 
 from dialect_hub.corpora.schema import in_split_order
 from dialect_hub.evaluation.confounds import confound_table, within_dialect_table
-from dialect_hub.evaluation.summary import named_levels
+from dialect_hub.evaluation.summary import is_location_result, named_levels
 
 _DIALECT_FIGURES = ("precision", "recall", "f1")
 
@@ -45,6 +45,20 @@ def print_evaluation(result: dict[str, Any], as_json: bool) -> None:
     if as_json:
         print(json.dumps(result))
         return
+    if is_location_result(result):
+        for name, figures in result.get("systems", {"": result}).items():
+            _print_errors(f"{name}: by" if name else "By", named_levels(figures))
+    else:
+        _print_dialect_figures(result)
+    for reason, count in result["left_out"].items():
+        print(f"Rows left out, {reason}: {count:,}.")
+    if result["shared_text"] == "different":
+        print("The test speakers say other things than the training speakers did.")
+    for note in result["notes"]:
+        print(note)
+
+
+def _print_dialect_figures(result: dict[str, Any]) -> None:
     levels = named_levels(result)
     if len(systems := result.get("systems", {})) > 1:
         _print_comparison(systems)
@@ -76,29 +90,41 @@ def print_evaluation(result: dict[str, Any], as_json: bool) -> None:
     }.items():
         if len(table):
             print_table(title, list(table.columns), table.itertuples(index=False))
-    for reason, count in result["left_out"].items():
-        print(f"Rows left out, {reason}: {count:,}.")
-    if result["shared_text"] == "different":
-        print("The test speakers say other things than the training speakers did.")
-    for note in result["notes"]:
-        print(note)
+
+
+def _print_errors(opening: str, levels: dict[str, dict[str, Any]]) -> None:
+    columns = {
+        "Median error": "{median_km:,.0f} km",
+        "Mean error": "{mean_km:,.0f} km",
+        "Always the centre": "{centre_median_km:,.0f} km",
+        "Coverage": "{coverage:.0%}",
+        "Median region": "{median_region_km2:,.0f} km²",
+    }
+    cells = {
+        heading: [text.format(**level) for level in levels.values()]
+        for heading, text in columns.items()
+    }
+    _print_by_amount(f"{opening} amount of speech", levels, cells)
 
 
 def _print_levels(title: str, levels: dict[str, dict[str, Any]]) -> None:
-    rows = [
-        [
-            name,
-            f"{level['n']:,}",
-            _with_interval(level, "macro_f1"),
-            _with_interval(level, "accuracy"),
-            *(_number(level[key]) for key in ("eer", "cavg")),
-            f"{level['unfamiliar']:,}",
-        ]
-        for name, level in levels.items()
-    ]
-    header = ["Decided on", "n", "Macro F1", "Accuracy", "EER", "Cavg", "Unfamiliar"]
-    shown = None if any(level["unfamiliar"] for level in levels.values()) else -1
-    print_table(title, header[:shown], [row[:shown] for row in rows])
+    cells = {
+        "Macro F1": [_with_interval(level, "macro_f1") for level in levels.values()],
+        "Accuracy": [_with_interval(level, "accuracy") for level in levels.values()],
+        "EER": [_number(level["eer"]) for level in levels.values()],
+        "Cavg": [_number(level["cavg"]) for level in levels.values()],
+    }
+    _print_by_amount(title, levels, cells)
+
+
+def _print_by_amount(
+    title: str, levels: dict[str, dict[str, Any]], cells: dict[str, list[str]]
+) -> None:
+    counts = [f"{level['n']:,}" for level in levels.values()]
+    columns = {"Decided on": list(levels), "n": counts, **cells}
+    if any(level["unfamiliar"] for level in levels.values()):
+        columns["Unfamiliar"] = [f"{level['unfamiliar']:,}" for level in levels.values()]
+    print_table(title, list(columns), zip(*columns.values(), strict=True))
 
 
 def _print_comparison(systems: dict[str, dict[str, Any]]) -> None:

@@ -19,6 +19,7 @@ from dialect_hub.parallel import available_cores
 from dialect_hub.systems.base import System
 from dialect_hub.systems.count_cache import CountCache, NGramCounts, fit_held_out
 from dialect_hub.systems.joining import first_rows
+from dialect_hub.systems.location import LocationSystem
 
 
 class FitTask(NamedTuple):
@@ -36,9 +37,7 @@ class CrossValidator:
     def __init__(
         self, rows: pd.DataFrame, systems: Iterable[System] = (), jobs: int | None = None
     ) -> None:
-        if jobs is not None and jobs < 1:
-            raise DialectHubError("--jobs takes a number from 1 up.")
-        self.rows, self.jobs = rows, jobs or available_cores()
+        self.rows, self.jobs = rows, worker_count(jobs)
         self.labels, names = pd.factorize(rows["dialect"], sort=True)
         self._named_labels = pd.Categorical.from_codes(self.labels, names)
         self.dialects, self.speakers = [str(name) for name in names], speaker_numbers(rows)
@@ -57,15 +56,7 @@ class CrossValidator:
             joblib.delayed(_run)(number, fit, given, *shared)
             for number, (fit, given) in enumerate(zip(fits, inputs, strict=True))
         )
-        workers = self.jobs if len(fits) > 1 else 1
-        parallel = joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)
-        try:
-            yield from parallel(tasks)
-        except BrokenExecutor as error:
-            raise DialectHubError(
-                "A worker process was stopped, most likely for lack of memory. "
-                "Run the command again with fewer --jobs."
-            ) from error
+        return run_fits(tasks, self.jobs if len(fits) > 1 else 1)
 
     def folds(self, count: int, seed: int) -> list[Fold]:
         """Folds that share no speaker, nor a place where there are enough of them."""
@@ -101,11 +92,34 @@ class CrossValidator:
 
         Training may use more than a system reads, such as places or augmented copies of frames.
         """
+        if isinstance(system, LocationSystem):
+            raise DialectHubError(
+                "This command compares systems that tell dialects. For the location system, use "
+                "`cross-validate --target location`."
+            )
         if isinstance(inputs := self._cache.inputs(system), NGramCounts):
             return inputs
         reads, heavy = set(system.reads(inputs)), set(heavy_columns(inputs))
         unused = {"dialect", "phone_times_s", *(() if reads & heavy else heavy)} - reads
         return inputs.drop(columns=list(unused), errors="ignore")
+
+
+def worker_count(jobs: int | None) -> int:
+    """How many fits run at once: as many as asked for, or else one for each core."""
+    if jobs is not None and jobs < 1:
+        raise DialectHubError("--jobs takes a number from 1 up.")
+    return jobs or available_cores()
+
+
+def run_fits(tasks: Iterable[Any], workers: int) -> Iterator[Any]:
+    """The results of joblib's delayed calls, in any order."""
+    try:
+        yield from joblib.Parallel(workers, return_as="generator_unordered", batch_size=1)(tasks)
+    except BrokenExecutor as error:
+        raise DialectHubError(
+            "A worker process was stopped, most likely for lack of memory. "
+            "Run the command again with fewer --jobs."
+        ) from error
 
 
 def _run(

@@ -30,8 +30,7 @@ def speaker_folds(
     Without ``group``, they share no place where there are enough places. There are fewer than
     ``count`` folds if there are fewer speakers.
     """
-    if not 2 <= count <= MAX_FOLDS:
-        raise DialectHubError(f"--folds takes a number from 2 up to {MAX_FOLDS:,}.")
+    check_fold_count(count)
     labels = pd.factorize(rows["dialect"])[0]
     columns = [*SPEAKER_COLUMNS, *filter(None, [group])]
     groups = connected_groups(rows, columns) if group else holdout_groups(rows, labels)
@@ -53,12 +52,7 @@ def value_folds(rows: pd.DataFrame, values: "pd.Series[str]", seed: int = 0) -> 
     Where a speaker has several values, such as two microphones, each value is tested on a part of
     the speakers at a time, and those are kept out of training too.
     """
-    value, names = pd.factorize(values, sort=True)
-    if not 2 <= len(names) <= MAX_FOLDS:
-        raise DialectHubError(
-            f"Holding out each {values.name} needs 2 to {MAX_FOLDS:,} different values, and the "
-            f"data has {len(names):,}. Give --folds a number."
-        )
+    value, names = distinct_values(values)
     speakers = connected_groups(rows, SPEAKER_COLUMNS)
     parts = [np.arange(len(rows))]
     if pd.Series(value).groupby(speakers).nunique().max() > 1:
@@ -70,6 +64,23 @@ def value_folds(rows: pd.DataFrame, values: "pd.Series[str]", seed: int = 0) -> 
                 train = (value != number) & ~np.isin(speakers, speakers[test])
                 folds.append(Fold(str(name), np.flatnonzero(train), test))
     return folds
+
+
+def check_fold_count(count: int) -> None:
+    """Refuse a number of folds that is out of range."""
+    if not 2 <= count <= MAX_FOLDS:
+        raise DialectHubError(f"--folds takes a number from 2 up to {MAX_FOLDS:,}.")
+
+
+def distinct_values(values: "pd.Series[str]") -> tuple[Numbers, "pd.Index[str]"]:
+    """Each row's number among the values that are held out in turn, and those values."""
+    value, names = pd.factorize(values, sort=True)
+    if not 2 <= len(names) <= MAX_FOLDS:
+        raise DialectHubError(
+            f"Holding out each {values.name} needs 2 to {MAX_FOLDS:,} different values, and the "
+            f"data has {len(names):,}. Give --folds a number."
+        )
+    return value, names
 
 
 def shared_text_in(rows: pd.DataFrame, fold: Fold, columns: list[str]) -> str:

@@ -115,7 +115,8 @@ def _names(rows: pd.DataFrame) -> pd.DataFrame:
     names = rows.filter(["speaker_id", "given_speaker_id"]).astype("str")
     if "speaker_id" in names:  # a folder name that two dialects share gets the dialect in front
         bare = names.get("given_speaker_id", names["speaker_id"]).fillna(names["speaker_id"])
-        names["folder"] = rows["dialect"] + "/" + bare
+        if "dialect" in rows:
+            names["folder"] = rows["dialect"] + "/" + bare
         names["folded"] = bare.map({one: fold_name(one) for one in bare.dropna().unique()})
     return names
 

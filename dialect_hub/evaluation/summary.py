@@ -1,6 +1,6 @@
 """From decisions to figures."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -91,30 +91,52 @@ def named_levels(result: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def trial_notes(
-    rows: pd.DataFrame, levels: Levels, shared_text: str, joins: Sequence[int] = ()
+    rows: pd.DataFrame, levels: Collection[str], shared_text: str, joins: Sequence[int] = ()
 ) -> Iterator[str]:
     """What a reader of the figures on these test rows should know."""
-    if unreached := [str(size) for size in joins if str(size) not in levels]:
-        yield f"No speaker is known to have {' or '.join(unreached)} rows to join."
+    yield from join_notes(levels, shared_text, joins)
     if unnamed := rows["speaker_id"].isna().sum() if "speaker_id" in rows else len(rows):
         yield (
             f"{unnamed:,} of {len(rows):,} rows have no speaker id. The intervals treat each such "
             "row or recording as independent, so they are too narrow if people speak repeatedly."
         )
+
+
+def join_notes(levels: Collection[str], shared_text: str, joins: Sequence[int]) -> Iterator[str]:
+    """The notes that hold for any figures, with intervals or without."""
+    if unreached := [str(size) for size in joins if str(size) not in levels]:
+        yield f"No speaker is known to have {' or '.join(unreached)} rows to join."
     if shared_text == "same":
         yield "The test speakers say what the training speakers said. Expect less on other words."
 
 
+def is_location_result(result: dict[str, Any]) -> bool:
+    """Whether these figures are a location model's."""
+    return result.get("target") == "location"
+
+
 def card_facts(result: dict[str, Any]) -> dict[str, Any]:
-    """The card's share of what ``evaluate`` returns, without its list of speakers."""
-    figures = ("n", "macro_f1", "macro_f1_interval", "accuracy", "confusion_matrix")
-    levels = named_levels(result).items()
+    """The card's share of what ``evaluate`` or ``cross_validate`` returns. It lists no speaker."""
+    shown = _location_facts if is_location_result(result) else _dialect_facts
     return {
-        "levels": {name: {key: level[key] for key in figures} for name, level in levels},
+        "levels": {name: shown(level) for name, level in named_levels(result).items()},
         **{key: result[key] for key in ("dialects", "speaker_overlap", "left_out", "notes")},
         "data": result.get("data", {}),
         "shared_text": result.get("shared_text", "unknown"),
+        "folds": len(result.get("folds", ())),
     }
+
+
+def _dialect_facts(level: dict[str, Any]) -> dict[str, Any]:
+    figures = ("n", "macro_f1", "macro_f1_interval", "accuracy", "confusion_matrix")
+    return {key: level[key] for key in figures}
+
+
+def _location_facts(level: dict[str, Any]) -> dict[str, Any]:
+    """Exact distances from known points could be traced back to a test speaker's home."""
+    distances = ("median_km", "mean_km", "centre_median_km", "median_region_km2")
+    rounded = {key: round(level[key]) for key in distances}
+    return {"n": level["n"], "coverage": level["coverage"], **rounded}
 
 
 def list_speakers(trials: Trials, rows: pd.DataFrame, dialects: list[str]) -> list[dict[str, Any]]:

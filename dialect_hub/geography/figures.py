@@ -12,7 +12,8 @@ from matplotlib.patches import Patch
 from scipy.cluster import hierarchy
 
 from dialect_hub.geography.dialectometry import AXES, Dialectometry
-from dialect_hub.geography.maps import Map, plain_text
+from dialect_hub.geography.maps import Map
+from dialect_hub.plotting import format_label, subplots
 from dialect_hub.systems.location.sphere import COORDINATES
 
 # The first nine are close to Paul Tol's muted colours.
@@ -65,7 +66,7 @@ def cluster_map(found: Dialectometry, country: Map) -> Figure:
 
 def ngram_map(found: Dialectometry, country: Map, ngram: str) -> Figure:
     """One n-gram's frequency."""
-    figure, (axes,) = country.figure([f"“{plain_text(ngram)}”"], right_in=0.9)
+    figure, (axes,) = country.figure([f"“{format_label(ngram)}”"], right_in=0.9)
     bar = axes.inset_axes((1.025, 0.25, 0.025, 0.5))
     _shade(found, country, axes, ngram, cax=bar, label="In 1,000 symbols")
     _mark_varieties(found, country, axes)
@@ -75,7 +76,7 @@ def ngram_map(found: Dialectometry, country: Map, ngram: str) -> Figure:
 def marker_maps(found: Dialectometry, country: Map) -> Figure:
     """The frequency of each cluster's best marker."""
     best = found.markers.groupby("cluster")["ngram"].first()
-    titles = [f"Cluster {cluster}: “{plain_text(ngram)}”" for cluster, ngram in best.items()]
+    titles = [f"Cluster {cluster}: “{format_label(ngram)}”" for cluster, ngram in best.items()]
     figure, panels = country.figure(titles, inches=3.2, columns=3 if len(best) in (5, 6, 9) else 4)
     for axes, ngram in zip(panels, best, strict=True):
         bar = axes.inset_axes((0.06, 0.93, 0.35, 0.025), zorder=8)
@@ -86,11 +87,11 @@ def marker_maps(found: Dialectometry, country: Map) -> Figure:
 
 def mds_plot(found: Dialectometry) -> Figure:
     """The first two axes of multidimensional scaling."""
-    figure, axes = _plot(6.8, 5)
+    figure, (axes,) = subplots(1, 6.8, 5)
     table = found.table
     axes.scatter(table[AXES[0]], table[AXES[1]], 30, _COLOURS[table["cluster"] - 1], lw=0)
     for name, (x, y) in table[AXES[:2]].iterrows() if len(table) <= 40 else ():
-        axes.annotate(plain_text(name), (x, y), (4, 2), textcoords="offset points", size=7)
+        axes.annotate(format_label(name), (x, y), (4, 2), textcoords="offset points", size=7)
     axes.set(xlabel="First axis", ylabel="Second axis")
     axes.set_aspect("equal", "datalim")
     _cluster_legend(found, axes)
@@ -101,13 +102,13 @@ def dendrogram(found: Dialectometry) -> Figure:
     """Ward's tree. Each leaf has its main dialect beside its name."""
     table, (tree, labels, *_) = found.table, found.clusters
     named = len(table) <= _MAX_LABELS
-    figure, axes = _plot(6.8, max(1 + 0.11 * len(table), 3) if named else 8)
+    figure, (axes,) = subplots(1, 6.8, max(1 + 0.11 * len(table), 3) if named else 8)
     colours = list(_COLOURS[labels])
     for left, right in tree[:, :2].astype(int):
         colours.append(colours[left] if colours[left] == colours[right] else "0.45")
     names = [
-        plain_text(name)
-        + ("" if pd.isna(dialect) or dialect == name else f" ({plain_text(dialect)})")
+        format_label(name)
+        + ("" if pd.isna(dialect) or dialect == name else f" ({format_label(dialect)})")
         for name, dialect in table["dialect"].items()
     ]
     drawn = hierarchy.dendrogram(
@@ -128,7 +129,7 @@ def dendrogram(found: Dialectometry) -> Figure:
 
 def distance_plot(found: Dialectometry) -> Figure:
     """Each pair's distance against its kilometres, with the means of ten equal groups of pairs."""
-    figure, axes = _plot(6.4, 4.2)
+    figure, (axes,) = subplots(1, 6.4, 4.2)
     pairs, correlation = found.pairs, found.summary()["correlation_km"]
     alpha = float(np.clip(15 / np.sqrt(len(pairs)), 0.03, 0.8))
     axes.scatter(pairs["km"], pairs["distance"], 8, "#0072B2", alpha=alpha, lw=0, rasterized=True)
@@ -138,13 +139,6 @@ def distance_plot(found: Dialectometry) -> Figure:
     title = f"{len(pairs):,} pairs of {found.by}s"
     axes.set_title(title + (f", r = {correlation:.2f}" if correlation else ""), size=10, loc="left")
     return figure
-
-
-def _plot(width: float, height: float) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(width, height), layout="constrained")
-    axes = figure.subplots()
-    axes.spines[["top", "right"]].set_visible(False)
-    return figure, axes
 
 
 def _mds_colours(found: Dialectometry) -> pd.DataFrame:

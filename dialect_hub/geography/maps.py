@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from pyproj import Proj
 
 from dialect_hub.geography import atlas
+from dialect_hub.plotting import format_label
 from dialect_hub.systems.location import sphere
 from dialect_hub.systems.location.sphere import EARTH_KM, Points
 
@@ -28,12 +29,6 @@ _LEFT_IN, _BOTTOM_IN, _TOP_IN, _GAP_IN = 0.5, 0.42, 0.34, 0.1
 _SIDES = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (-1, 1), (1, -1), (-1, -1)]
 # A stroke around the letters would turn them into paths, which no editor can change.
 _HALO = {"boxstyle": "round,pad=0.06", "facecolor": "white", "alpha": 0.65, "linewidth": 0}
-
-
-def plain_text(label: object) -> str:
-    """A user's label, short and printable, and never read as a formula."""
-    text = "".join(letter if letter.isprintable() else " " for letter in str(label))
-    return (text if len(text) <= 26 else f"{text[:17]}…{text[-8:]}").replace("$", r"\$")
 
 
 class Map:
@@ -135,7 +130,7 @@ class Map:
         anchors, font, written = self._on_page(axes, points), FontProperties(size=style["size"]), []
         frame = Bbox(axes.bbox.get_points() * 72 / axes.figure.dpi)
         for point, anchor, name in zip(self.project(points), anchors, names, strict=True):
-            width = text_to_path.get_text_width_height_descent(plain_text(name), font, False)[0]
+            width = text_to_path.get_text_width_height_descent(format_label(name), font, False)[0]
             half = np.array([width + 1, style["size"]]) / 2
             offsets = [side * (half + 2.6 / np.hypot(*side)) for side in np.array(_SIDES)]
             boxes = [(one, Bbox([anchor + one - half, anchor + one + half])) for one in offsets]
@@ -147,7 +142,7 @@ class Map:
                     "ha": "center",
                     "va": "center_baseline",
                 }
-                axes.annotate(plain_text(name), tuple(point), tuple(free[0]), **place, **style)
+                axes.annotate(format_label(name), tuple(point), tuple(free[0]), **place, **style)
                 taken.append(free[1])
             written.append(bool(free))
         return written

@@ -1,13 +1,23 @@
 """How far a location system's answers are from the truth."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from dialect_hub.corpora.speakers import group_numbers, speaker_numbers
+from dialect_hub.evaluation.summary import by_amount
+from dialect_hub.evaluation.trials import level_joins
 from dialect_hub.systems.base import Statistics
+from dialect_hub.systems.joining import first_rows
 from dialect_hub.systems.location import LocationSystem
 from dialect_hub.systems.location.sphere import COORDINATES, Points, paired_km
 
 _TRIALS_AT_ONCE = 8192
+
+Errors = dict[str, pd.DataFrame]
+"""A table of ``location_errors`` for each amount of speech, as ``level_joins`` names them."""
 
 
 def location_errors(system: LocationSystem, statistics: Statistics, truth: Points) -> pd.DataFrame:
@@ -21,6 +31,7 @@ def location_errors(system: LocationSystem, statistics: Statistics, truth: Point
             covered=found.cover(truth[block]),
             region_km2=found.areas_km2,
             centre_error_km=paired_km(system.centre_, truth[block]),
+            unfamiliar=system.unfamiliar(statistics[block]),
         )
         tables.append(table)
     return pd.concat(tables, ignore_index=True)
@@ -36,4 +47,21 @@ def location_metrics(errors: pd.DataFrame) -> dict[str, float]:
         "median_region_km2": float(np.median(errors["region_km2"])),
         "centre_median_km": float(np.median(errors["centre_error_km"])),
         "centre_mean_km": float(errors["centre_error_km"].mean()),
+        "unfamiliar": int(errors["unfamiliar"].sum()),
     }
+
+
+def level_errors(system: LocationSystem, rows: pd.DataFrame, joins: Sequence[int]) -> Errors:
+    """Decide on each amount of speech. A decision has the index of its first row."""
+    truth, statistics = rows[COORDINATES].to_numpy(float), system.statistics(rows)
+    groups, errors = group_numbers(speaker_numbers(rows), *truth.T), {}
+    for name, join in level_joins(rows, groups, joins).items():
+        first = first_rows(join)
+        table = location_errors(system, join @ statistics, truth[first])
+        errors[name] = table.set_axis(rows.index[first])
+    return errors
+
+
+def summarize_errors(errors: Errors) -> dict[str, Any]:
+    """The figures for every amount of speech, under the keys of ``evaluate``'s result."""
+    return by_amount({name: location_metrics(table) for name, table in errors.items()})

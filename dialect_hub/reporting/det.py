@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from dialect_hub.errors import DialectHubError
-from dialect_hub.reporting.plotting import COLOURS, FORMATS, diagonal, render_figure, subplots
+from dialect_hub.plotting import COLOURS, FORMATS, diagonal, render_figure, subplots
 from dialect_hub.storage.files import write_file
 
 _TICKS = np.array([0.5, 1, 2, 5, 10, 20, 40, 60, 80])

@@ -8,14 +8,14 @@ from matplotlib.colors import LogNorm
 from scipy.spatial.distance import cdist
 
 from dialect_hub.corpora.speakers import speaker_numbers
-from dialect_hub.reporting.page import Block, distinct_headings
-from dialect_hub.reporting.plotting import (
+from dialect_hub.plotting import (
     COLOURS,
     diagonal,
     format_label,
     subplots,
     symbol_heat_map,
 )
+from dialect_hub.reporting.page import Block, distinct_headings
 from dialect_hub.systems.evidence import Values, row_indices
 from dialect_hub.systems.tokens import tokenize
 

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dialect_hub.corpora.speakers import group_numbers, speaker_numbers
+from dialect_hub.plotting import COLOURS, format_label, format_labels, subplots
 from dialect_hub.reporting.page import Block, KeywordInContext, distinct_headings
-from dialect_hub.reporting.plotting import COLOURS, format_label, format_labels, subplots
 from dialect_hub.systems import NGramSystem, System
 from dialect_hub.systems.base import Scores
 from dialect_hub.systems.fusion.system import members_of

@@ -14,11 +14,11 @@ from matplotlib.figure import Figure
 
 from dialect_hub import __version__
 from dialect_hub.errors import DialectHubError
-from dialect_hub.reporting.plotting import render_figure
+from dialect_hub.plotting import render_figure
 from dialect_hub.storage.files import spreadsheet_text, write_file
 
 MAX_TABLE_ROWS = 400
-SECTIONS = ("The corpus", "Results", "Settings", "Errors", "Confounds", "Why")
+SECTIONS = ("The corpus", "Places", "Results", "Settings", "Errors", "Confounds", "Why")
 _GENERATOR = '<meta name="generator" content="dialect-hub'
 
 
@@ -40,6 +40,7 @@ class Block:
     ``shaded`` columns are tinted by their share of their row's largest. With ``by``, the table is
     shown in folded pieces, one for each value of that column. ``caption`` names a folded table.
     On a narrow screen, ``on_phones`` replaces the figure, in pieces by its first column.
+    ``as_pixels`` is for a figure that would be too large as a drawing.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Block:
     by: str | None = None
     caption: str = "The numbers"
     on_phones: pd.DataFrame | None = None
+    as_pixels: bool = False
 
 
 @dataclass(frozen=True)
@@ -130,8 +132,11 @@ def check_outputs(page: Path | None, suspects: Path | None) -> None:
             raise DialectHubError(f"{page} exists and is not a report. Choose another name.")
 
 
-def _data_uri(figure: Figure) -> str:
-    return "data:image/svg+xml;base64," + base64.b64encode(render_figure(figure, "svg")).decode()
+def _data_uri(block: Block) -> str:
+    assert block.figure
+    kind, media = ("png", "png") if block.as_pixels else ("svg", "svg+xml")
+    content = base64.b64encode(render_figure(block.figure, kind, dpi=130)).decode()
+    return f"data:image/{media};base64,{content}"
 
 
 def _cells(table: pd.DataFrame, shaded: Sequence[str]) -> list[list[dict[str, Any]]]:

@@ -11,8 +11,7 @@ from dialect_hub.evaluation.intervals import macro_f1, speaker_intervals
 from dialect_hub.evaluation.metadata import demographic_groups
 from dialect_hub.evaluation.summary import dialect_figures
 from dialect_hub.evaluation.trials import Levels, Trials, level_name, longest_level
-from dialect_hub.reporting.page import Block, distinct_headings
-from dialect_hub.reporting.plotting import (
+from dialect_hub.plotting import (
     COLOURS,
     diagonal,
     format_labels,
@@ -20,6 +19,7 @@ from dialect_hub.reporting.plotting import (
     style,
     subplots,
 )
+from dialect_hub.reporting.page import Block, distinct_headings
 from dialect_hub.systems.joining import first_rows
 
 JOINS = (1, 2, 3, 5, 8, 12, 20)

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import median_abs_deviation
 
+from dialect_hub.plotting import style, subplots
+from dialect_hub.reporting.maps import error_map
 from dialect_hub.reporting.page import Block
-from dialect_hub.reporting.plotting import format_label, style, subplots
 from dialect_hub.reporting.results import Predictions
 from dialect_hub.systems.joining import first_rows
 
@@ -146,24 +147,11 @@ def _errors(table: pd.DataFrame, parts: Mapping[str, Predictions]) -> Block:
 
 
 def _map(table: pd.DataFrame, speaker_count: int) -> Block:
-    spans = table[["longitude", "latitude"]].agg(np.ptp) + 0.2
-    aspect = 1 / max(np.cos(np.radians(table["latitude"].mean())), 0.1)
-    height = np.clip(4.4 * aspect * spans["latitude"] / spans["longitude"], 2.6, 6.2) + 0.8
-    figure, (left, right) = subplots(2, 5.6, height, sharex=True, sharey=True)
-    for number, (dialect, own) in enumerate(table.groupby("dialect")):
-        label = format_label(dialect)
-        left.scatter(own["longitude"], own["latitude"], 26, label=label, lw=0, **style(number))
     weighted = table.assign(wrong=table[ERROR_RATE] * table["rows"])
-    places = weighted.groupby(["longitude", "latitude"], as_index=False)[["wrong", "rows"]].sum()
-    places = places.assign(share=places["wrong"] / places["rows"]).sort_values("share")
-    dots = right.scatter(places["longitude"], places["latitude"], 44, places["share"])
-    dots.set(cmap="YlOrBr", clim=(0, 1), edgecolor="0.4", linewidth=0.4)
-    figure.colorbar(dots, label=ERROR_RATE.capitalize(), shrink=0.7)
-    figure.legend(loc="outside left center", frameon=False)
-    for axes, title in ((left, "Dialects"), (right, "Errors")):
-        axes.set(title=title, xlabel="Longitude", aspect=aspect)
-        axes.grid(color="0.92")
-    left.set(ylabel="Latitude")
-    noun = noun_of(table)
-    text = f"A dot is a place. {len(table):,} of {speaker_count:,} {noun}s have coordinates."
-    return Block("map", "Map", text, figure)
+    places = weighted.groupby(["latitude", "longitude"], as_index=False)[["wrong", "rows"]].sum()
+    text = (
+        "A dot is a place, and the land nearest to it shows its errors. "
+        f"{len(table):,} of {speaker_count:,} {noun_of(table)}s have coordinates."
+    )
+    shares = places.assign(share=places["wrong"] / places["rows"])
+    return error_map(shares, ERROR_RATE.capitalize(), text)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from dialect_hub.corpora.speakers import group_numbers, speaker_numbers
+from dialect_hub.plotting import symbol_heat_map
 from dialect_hub.reporting.page import Block
-from dialect_hub.reporting.plotting import symbol_heat_map
 from dialect_hub.systems import PhoneStateSystem, System
 from dialect_hub.systems.fusion.system import members_of
 from dialect_hub.systems.joining import first_rows, join_matrix

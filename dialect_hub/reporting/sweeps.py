@@ -6,8 +6,8 @@ import pandas as pd
 
 from dialect_hub.evaluation.sweeps.results import best_rows, label, setting_columns
 from dialect_hub.evaluation.trials import level_name
+from dialect_hub.plotting import format_label, format_labels, heat_map, style, subplots
 from dialect_hub.reporting.page import Block
-from dialect_hub.reporting.plotting import format_label, format_labels, heat_map, style, subplots
 
 RunGroups = dict[tuple[str, str], pd.DataFrame]
 """Runs to compare, by recognizer and system."""

@@ -1,4 +1,4 @@
-"""The card of a dialect model. It names no speaker."""
+"""The card of a dialect model. It names no speaker and no place."""
 
 import re
 
@@ -6,11 +6,17 @@ from dialect_hub.storage import HUB_ID, cards, is_local
 from dialect_hub.storage.credits import license_header, unique_credits
 from dialect_hub.storage.model_folders import THIS_FOLDER, Config, ModelKind
 
+_DIALECT_METRICS = (("f1", "Macro F1", "macro_f1"), ("accuracy", "Accuracy", "accuracy"))
+_LOCATION_METRICS = (
+    ("median_km", "Median error in km", "median_km"),
+    ("coverage", "Coverage", "coverage"),
+)
+
 
 def render_card(config: Config, location: str) -> str:
     """The README.md of a model that is loaded from ``location``."""
     task = "audio-classification" if config["takes_audio"] else "text-classification"
-    evaluation = config["evaluation"]
+    evaluation, locates = config["evaluation"], config["system"] == "location"
     tested_on = evaluation["data"] if evaluation else {}
     trained_on = config["training"].get("credits", [])
     header = {
@@ -27,15 +33,12 @@ def render_card(config: Config, location: str) -> str:
         metrics = [
             (kind, f"{title}, {name} (n = {level['n']})", level[key])
             for name, level in evaluation["levels"].items()
-            for kind, title, key in (
-                ("f1", "Macro F1", "macro_f1"),
-                ("accuracy", "Accuracy", "accuracy"),
-            )
+            for kind, title, key in (_LOCATION_METRICS if locates else _DIALECT_METRICS)
         ]
         title = location.rpartition("/")[2] if re.fullmatch(HUB_ID, location) else "dialects"
         header |= cards.model_index(title, task, data, metrics)
     return cards.render(
-        "model",
+        "location_model" if locates else "model",
         header,
         **config,
         location=location,

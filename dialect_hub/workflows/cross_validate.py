@@ -4,14 +4,12 @@ import dataclasses
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
-from sklearn.base import clone
 
 from dialect_hub.corpora.columns import find_column
 from dialect_hub.corpora.corpus import Corpus
-from dialect_hub.corpora.exclusions import without_listed
 from dialect_hub.corpora.schema import DropLog, require, strings
 from dialect_hub.corpora.sources import Data
 from dialect_hub.errors import DialectHubError, quoted
@@ -26,17 +24,27 @@ from dialect_hub.evaluation.holdout import (
 )
 from dialect_hub.evaluation.predictions import (
     check_predictions_file,
+    dialect_answers,
+    location_answers,
     prediction_table,
     save_predictions,
 )
 from dialect_hub.evaluation.probes import measure_confounds
-from dialect_hub.evaluation.summary import compare_levels, summarize_levels, trial_notes
+from dialect_hub.evaluation.summary import compare_levels, join_notes, summarize_levels, trial_notes
 from dialect_hub.evaluation.trials import DEFAULT_JOINS, Levels, checked_joins
 from dialect_hub.features.frames import FRAMES
 from dialect_hub.features.frontend import drop_empty
-from dialect_hub.systems import FusionSystem, System, make_system
+from dialect_hub.geography.cross_validation import held_out_errors, place_folds
+from dialect_hub.geography.metrics import summarize_errors
+from dialect_hub.systems import FusionSystem, LocationSystem, System
 from dialect_hub.systems.catalogue import fuse_recognizers
-from dialect_hub.workflows.train import to_device, with_features
+from dialect_hub.workflows.train import (
+    read_training,
+    system_for,
+    to_device,
+    with_features,
+    with_targets,
+)
 
 log = logging.getLogger(__name__)
 
@@ -47,6 +55,8 @@ def cross_validate(
     data: Data,
     system: Systems = "auto",
     *,
+    target: str = "dialect",
+    geonames: str | Path | None = None,
     folds: int | str = 5,
     group: str | None = None,
     join: Sequence[int] = DEFAULT_JOINS,
@@ -70,6 +80,7 @@ def cross_validate(
 
     Returns the keys of ``evaluate`` for the first system, and ``folds``, ``confounds`` and
     ``systems``. That holds each system's figures, and for all but the first, ``against_first``.
+    For a location, folds share no place, and there are no confounds and no ``against_first``.
 
     Parameters
     ----------
@@ -91,18 +102,28 @@ def cross_validate(
 
     The other parameters are those of ``train``.
     """
-    systems, joins = _named_systems(system, settings), checked_joins(join)
+    recognizers = [recognizer] if isinstance(recognizer, str | Path) else list(recognizer or ())
+    systems = {
+        name: system_for(target, one, settings, recognizers, encoder)
+        for name, one in _named_systems(system).items()
+    }
+    kinds, joins = (
+        {isinstance(one, LocationSystem) for one in systems.values()},
+        checked_joins(join),
+    )
+    if len(kinds) > 1:
+        raise DialectHubError("To compare systems that locate speakers, add --target location.")
+    (locates,) = kinds
     if predictions:
         check_predictions_file(Path(predictions))
-    corpus = Corpus.read(data, (), columns, audio_roots)
-    if leave_out is not None:
-        corpus = corpus.with_rows(without_listed(corpus.rows, leave_out, corpus.drop_log))
-    corpus = corpus.select(where).take_split(split or "all", []).labelled()
+    corpus = read_training(data, where, leave_out, columns, audio_roots)
+    corpus = with_targets(corpus.take_split(split or "all", []), locates, geonames)
     count, column = _fold_choice(corpus.rows, folds, group)
+    if column == "dialect" and not locates:
+        raise DialectHubError("A dialect that is held out cannot be learned. Name another column.")
     if column:
         corpus = corpus.drop(corpus.rows[column].isna(), f"no {column}")
     others = [Corpus.read(table, (), columns) for table in also]
-    recognizers = [recognizer] if isinstance(recognizer, str | Path) else list(recognizer or ())
 
     # Each system gets the columns that `train` would give it. The cache computes a feature once.
     inputs: dict[str, Corpus] = {}
@@ -117,48 +138,103 @@ def cross_validate(
         inputs[name] = drop_empty(given, systems[name].reads(given.rows))
     corpus = _common_rows(list(inputs.values()))
     rows = corpus.rows
-    if count is None:
+    if locates:
+        parts = place_folds(rows, count, column, seed)
+    elif count is None:
         parts = value_folds(rows, strings(rows[column]), seed)
     else:
         parts = speaker_folds(rows, count, seed, column)
 
-    decisions: dict[str, Levels] = {}
-    validators, reads = {}, {}
-    for name, one in systems.items():
-        own_rows = inputs[name].rows.set_index("id", drop=False).loc[rows["id"]]
-        validators[name] = CrossValidator(own_rows.set_axis(rows.index), jobs=jobs)
-        reads[name] = one.reads(own_rows)
-        log.info("Cross-validating %s on %s rows in %d folds.", name, f"{len(rows):,}", len(parts))
-        decisions[name] = validators[name].decide(one, parts, sorted({1, *joins}))
-
+    tables = {
+        name: given.rows.set_index("id", drop=False).loc[rows["id"]].set_axis(rows.index)
+        for name, given in inputs.items()
+    }
+    reads = {name: one.reads(tables[name]) for name, one in systems.items()}
     first = next(iter(systems))
-    levels, dialects = decisions[first], validators[first].dialects
-    if predictions:
-        save_predictions(prediction_table(rows, parts, levels["1"], dialects), Path(predictions))
-    found = measure_confounds(validators[first], systems[first], levels, seed) if confounds else {}
-    figures = _figures(decisions, rows, dialects, joins)
     shared_text = shared_text_in(rows, parts[0], reads[first])
+    plan = _Plan(systems, tables, parts, joins, shared_text, jobs)
+    found = plan.locate(bool(predictions)) if locates else plan.classify(confounds, seed)
+    if predictions:
+        save_predictions(prediction_table(rows, parts, found.answers), Path(predictions))
     named = "speaker_id" in rows and rows["speaker_id"].notna().all()
     return {
-        **figures[first],
-        "dialects": dialects,
+        **found.figures[first],
+        **found.keys,
         "rows": len(rows),
         "data": corpus.describe(),
         "left_out": dict(corpus.drop_log),
         "speaker_overlap": "none" if named else "unchecked",
         "shared_text": shared_text,
-        "notes": [
-            *_fold_notes(corpus, parts, count),
-            *trial_notes(rows, levels, shared_text, joins),
-            *confound_warnings(found),
-        ],
+        "notes": [*_fold_notes(corpus, parts, count), *found.notes],
         "folds": [{"name": fold.name, "rows": len(fold.test)} for fold in parts],
-        "systems": {name: {"reads": reads[name], **figures[name]} for name in systems},
-        "confounds": found,
+        "systems": {name: {"reads": reads[name], **found.figures[name]} for name in systems},
     }
 
 
-def _named_systems(given: Systems, settings: Mapping[str, Any] | None) -> dict[str, System]:
+class _Found(NamedTuple):
+    """Each system's figures; and of the first, its answers on single rows and what else is said."""
+
+    figures: dict[str, dict[str, Any]]
+    answers: pd.DataFrame
+    notes: list[str]
+    keys: dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class _Plan:
+    """Systems, and for each the same rows with the columns that it reads."""
+
+    systems: dict[str, System]
+    tables: dict[str, pd.DataFrame]
+    folds: list[Fold]
+    joins: list[int]
+    shared_text: str
+    jobs: int | None
+
+    def classify(self, confounds: bool, seed: int) -> _Found:
+        decisions, validators = {}, {}
+        for name, system, rows in self._each():
+            validators[name] = CrossValidator(rows, jobs=self.jobs)
+            decisions[name] = validators[name].decide(system, self.folds, sorted({1, *self.joins}))
+        first, system = next(iter(self.systems.items()))
+        levels, rows, dialects = decisions[first], self.tables[first], validators[first].dialects
+        found = measure_confounds(validators[first], system, levels, seed) if confounds else {}
+        notes = [
+            *trial_notes(rows, levels, self.shared_text, self.joins),
+            *confound_warnings(found),
+        ]
+        if untrained := untrained_dialects(rows, self.folds):
+            notes.append(
+                f"Some fold has no {quoted(untrained)} to train on, so those rows count as errors. "
+                "Add speakers, or leave such dialects out with --where."
+            )
+        figures = _figures(decisions, rows, dialects, self.joins)
+        answers = dialect_answers(levels["1"], dialects)
+        return _Found(figures, answers, notes, {"dialects": dialects, "confounds": found})
+
+    def locate(self, with_answers: bool) -> _Found:
+        """Locating single rows takes longest, so it is done only where they are wanted."""
+        joins, errors = sorted({1, *self.joins}) if with_answers else self.joins, []
+        for _, system, rows in self._each():
+            assert isinstance(system, LocationSystem)
+            errors.append(held_out_errors(system, rows, self.folds, joins, self.jobs))
+        answers = location_answers(errors[0]["1"]) if with_answers else pd.DataFrame()
+        shown = (summarize_errors(_asked_for(levels, self.joins)) for levels in errors)
+        return _Found(
+            dict(zip(self.systems, shown, strict=True)),
+            answers,
+            list(join_notes(errors[0], self.shared_text, self.joins)),
+            {"target": "location", "dialects": [], "confounds": {}},
+        )
+
+    def _each(self) -> Iterator[tuple[str, System, pd.DataFrame]]:
+        for name, rows in self.tables.items():
+            count = len(self.folds)
+            log.info("Cross-validating %s on %s rows in %d folds.", name, f"{len(rows):,}", count)
+            yield name, self.systems[name], rows
+
+
+def _named_systems(given: Systems) -> Mapping[str, str | System]:
     if not isinstance(given, Mapping):
         listed = [given] if isinstance(given, str | System) else given
         names = [one if isinstance(one, str) else one.name for one in listed]
@@ -168,15 +244,12 @@ def _named_systems(given: Systems, settings: Mapping[str, Any] | None) -> dict[s
         }
     if not given:
         raise DialectHubError("Name at least one --system.")
-    return {
-        name: make_system(one, settings)
-        if isinstance(one, str)
-        else clone(one).set_params(**settings or {})
-        for name, one in given.items()
-    }
+    return given
 
 
 def _takes_encoder(system: System, rows: pd.DataFrame) -> bool:
+    if isinstance(system, LocationSystem) and isinstance(system.member, System):
+        system = system.member
     return (isinstance(system, FusionSystem) and not system.systems) or FRAMES in system.reads(rows)
 
 
@@ -197,8 +270,6 @@ def _fold_choice(
             f"{'--group' if group else '--folds'} names '{wanted}', which the data lacks. "
             f"Its columns are {quoted(rows.columns, 30)}."
         )
-    if column == "dialect":
-        raise DialectHubError("A dialect that is held out cannot be learned. Name another column.")
     return count, column
 
 
@@ -214,11 +285,11 @@ def _common_rows(inputs: Sequence[Corpus]) -> Corpus:
 def _figures(
     decisions: dict[str, Levels], rows: pd.DataFrame, dialects: list[str], joins: Sequence[int]
 ) -> dict[str, dict[str, Any]]:
-    """Each system's figures. Single rows are always decided on, but shown only if asked for."""
+    """Each system's figures, and how each further one compares with the first."""
     figures: dict[str, dict[str, Any]] = {}
     first: Levels = {}
     for name, levels in decisions.items():
-        shown = {level: trials for level, trials in levels.items() if level != "1" or 1 in joins}
+        shown = _asked_for(levels, joins)
         figures[name] = summarize_levels(shown, rows, dialects)
         if first:
             figures[name]["against_first"] = compare_levels(first, shown)
@@ -226,13 +297,13 @@ def _figures(
     return figures
 
 
+def _asked_for(levels: dict[str, Any], joins: Sequence[int]) -> dict[str, Any]:
+    """Single rows are decided on for other ends too, but are shown only if asked for."""
+    return {name: level for name, level in levels.items() if name != "1" or 1 in joins}
+
+
 def _fold_notes(corpus: Corpus, folds: list[Fold], asked: int | None) -> Iterator[str]:
     if asked and len(folds) < asked:
         yield f"The data allows only {len(folds)} folds, not {asked}."
-    if untrained := untrained_dialects(corpus.rows, folds):
-        yield (
-            f"Some fold has no {quoted(untrained)} to train on, so those rows count as errors. "
-            "Add speakers, or leave such dialects out with --where."
-        )
     if "test" in (splits := corpus.describe()["splits"]) and len(splits) > 1:
         yield "The test split is included. To choose a system or its settings, add --split train."

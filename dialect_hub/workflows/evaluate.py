@@ -1,4 +1,4 @@
-"""Evaluating a model on labelled data."""
+"""Evaluating a model on rows whose dialects or locations are known."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,10 +13,13 @@ from dialect_hub.corpora.schema import label_key, recode
 from dialect_hub.corpora.sources import Data
 from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.errors import DialectHubError, quoted
-from dialect_hub.evaluation.summary import summarize_levels, trial_notes
+from dialect_hub.evaluation.summary import join_notes, summarize_levels, trial_notes
 from dialect_hub.evaluation.trials import DEFAULT_JOINS, adapt_trials, checked_joins, run_trials
 from dialect_hub.features.frontend import drop_empty
+from dialect_hub.geography.metrics import level_errors, summarize_errors
 from dialect_hub.identifier import DialectIdentifier
+from dialect_hub.systems import LocationSystem
+from dialect_hub.workflows.train import with_targets
 
 
 def evaluate(
@@ -29,13 +32,15 @@ def evaluate(
     also: Sequence[Data] = (),
     adapt: bool = False,
     allow_seen_speakers: bool = False,
+    geonames: str | Path | None = None,
     columns: Mapping[str, str] | None = None,
     audio_roots: Sequence[str | Path] = (),
 ) -> dict[str, Any]:
     """Measure a model on the ``test`` split, or else ``validation``, or on all of unsplit data.
 
     Returns what ``dialect-hub evaluate --json`` prints: figures ``by_join`` (for each number of
-    joined utterances), ``by_seconds``, ``by_recording`` and ``by_speaker``.
+    joined utterances), ``by_seconds``, ``by_recording`` and ``by_speaker``. For a location
+    model, each has ``median_km``, ``mean_km`` and ``coverage``.
 
     Parameters
     ----------
@@ -49,32 +54,40 @@ def evaluate(
     joins = checked_joins(join)
     if not isinstance(model, DialectIdentifier):
         model = DialectIdentifier.from_pretrained(model)
+    system = model.system
+    locates = isinstance(system, LocationSystem)
+    if locates and adapt:
+        raise DialectHubError("--adapt is not for a location model.")
     corpus = Corpus.read(data, where, columns, audio_roots)
-    corpus = corpus.take_split(split, ["test", "validation"]).labelled()
+    corpus = with_targets(corpus.take_split(split, ["test", "validation"]), locates, geonames)
     seen = model.training_set.seen_speakers(corpus.rows)
     allowed = _refuse_overlap(corpus.rows, seen, "speakers", allow_seen_speakers)
     others = [Corpus.read(table, (), columns) for table in also]
-    corpus, dialects, truth = evaluation_inputs(corpus, others, model)
+    corpus = readable_rows(corpus, others, model)
     rows = corpus.rows
     copies = model.training_set.copies(rows, model.system.columns_)
     allowed |= _refuse_overlap(rows, copies, "rows", allow_seen_speakers)
     overlap = "none" if model.can_check_overlap(rows) else "unchecked"
     if allowed:
         overlap = "allowed"
-    trials = run_trials(model.system, rows, truth, joins)
-    figures = summarize_levels(trials, rows, dialects)
-    if adapt:
-        adapted = adapt_trials(model.system, rows, trials)
-        figures["adapted"] = summarize_levels(adapted, rows, dialects)
-
     shared_text = model.shared_text(rows)
     notes = [_OVERLAP_NOTES[overlap]] if overlap in _OVERLAP_NOTES else []
-    notes += trial_notes(rows, trials, shared_text, joins)
-    if unknown := dialects[len(model.dialects) :]:
-        notes.append(f"The model does not know {quoted(unknown)}; those rows count as errors.")
+    if isinstance(system, LocationSystem):
+        errors = level_errors(system, rows, joins)
+        figures = {**summarize_errors(errors), "target": "location", "dialects": []}
+        notes += join_notes(errors, shared_text, joins)
+    else:
+        dialects, truth = _number_labels(rows["dialect"], model.dialects)
+        trials = run_trials(system, rows, truth, joins)
+        figures = {**summarize_levels(trials, rows, dialects), "dialects": dialects}
+        if adapt:
+            adapted = adapt_trials(system, rows, trials)
+            figures["adapted"] = summarize_levels(adapted, rows, dialects)
+        notes += trial_notes(rows, trials, shared_text, joins)
+        if unknown := dialects[len(model.dialects) :]:
+            notes.append(f"The model does not know {quoted(unknown)}; those rows count as errors.")
     return {
         **figures,
-        "dialects": dialects,
         "rows": len(rows),
         "data": corpus.describe(),
         "left_out": dict(corpus.drop_log),
@@ -88,11 +101,17 @@ def evaluation_inputs(
     corpus: Corpus, others: Sequence[Corpus], model: DialectIdentifier
 ) -> tuple[Corpus, list[str], Numbers]:
     """The rows that the model can decide on, their dialects, and each row's place among those."""
+    corpus = readable_rows(corpus, others, model)
+    return corpus, *_number_labels(corpus.rows["dialect"], model.dialects)
+
+
+def readable_rows(corpus: Corpus, others: Sequence[Corpus], model: DialectIdentifier) -> Corpus:
+    """The rows that hold speech, with the columns that the model reads."""
     corpus, _ = model.frontend.add_to(corpus, others)
     corpus = drop_empty(corpus, model.system.columns_)
     if corpus.rows.empty:
         raise DialectHubError("No row of this data holds speech.")
-    return corpus, *_number_labels(corpus.rows["dialect"], model.dialects)
+    return corpus
 
 
 _OVERLAP_NOTES = {

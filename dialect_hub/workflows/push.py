@@ -21,6 +21,7 @@ from dialect_hub.storage.credits import unique_credits, with_given_credit
 from dialect_hub.storage.model_cards import DIALECT_MODEL, local_networks
 from dialect_hub.storage.model_folders import ModelKind, read_config
 from dialect_hub.stress import STRESS_MODEL, StressMarker
+from dialect_hub.systems import LocationSystem
 
 log = logging.getLogger(__name__)
 
@@ -134,6 +135,11 @@ def save_public_copy(
     if unknown := set(include) - {"speakers", "vocabulary"}:
         raise DialectHubError(
             f"For a model, --include takes speakers or vocabulary, not {quoted(unknown)}."
+        )
+    if "vocabulary" in include and isinstance(model.system, LocationSystem):
+        raise DialectHubError(
+            "A location model would tie a speaker's own words to a place. "
+            "Leave --include vocabulary out."
         )
     system, training_set, withheld = copy.deepcopy(model.system), model.training_set, []
     if evaluation := copy.deepcopy(model.evaluation):

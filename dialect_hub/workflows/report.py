@@ -27,11 +27,13 @@ from dialect_hub.features.base import is_empty
 from dialect_hub.features.frames import FRAMES
 from dialect_hub.features.frontend import drop_empty
 from dialect_hub.features.phones import recognizer_label
+from dialect_hub.geography.dialectometry import Dialectometry
 from dialect_hub.identifier import DialectIdentifier
 from dialect_hub.reporting.confounds import confound_blocks
 from dialect_hub.reporting.demographics import demographic_blocks
 from dialect_hub.reporting.examples import example_block
 from dialect_hub.reporting.inventory import inventory_blocks, sentence_block
+from dialect_hub.reporting.maps import dialect_map, dialectometry_blocks
 from dialect_hub.reporting.ngrams import linear_ngrams, ngram_blocks
 from dialect_hub.reporting.page import SECTIONS, Block, Report, check_outputs
 from dialect_hub.reporting.results import JOINS, Predictions, result_blocks
@@ -39,7 +41,7 @@ from dialect_hub.reporting.speakers import speaker_blocks, speaker_table
 from dialect_hub.reporting.states import phone_state_member, state_blocks
 from dialect_hub.reporting.summary import summary
 from dialect_hub.reporting.sweeps import sweep_blocks
-from dialect_hub.systems import NGramSystem, PhoneStateSystem, System
+from dialect_hub.systems import LocationSystem, NGramSystem, PhoneStateSystem, System
 from dialect_hub.systems.encoder import EncoderSystem
 from dialect_hub.workflows.evaluate import evaluation_inputs
 from dialect_hub.workflows.train import with_features
@@ -83,6 +85,11 @@ def report(
     sweep_results = read_results(Path(sweep)) if isinstance(sweep, str | Path) else sweep
     if isinstance(model, str | Path):
         model = DialectIdentifier.from_pretrained(model)
+    if model and isinstance(model.system, LocationSystem):
+        raise DialectHubError(
+            "A report explains a model of dialects, and this one locates speakers. Measure it "
+            "with `dialect-hub evaluate`. The report's maps need no model."
+        )
     sections: dict[str, list[Block]] = {name: [] for name in SECTIONS}
     missing = {name: ["This section needs data, and only a sweep was given."] for name in SECTIONS}
     notes, opening, speakers, title = [], {}, speaker_table({}), "Dialect report"
@@ -100,6 +107,7 @@ def report(
         parts = builder.predictions(model)
         speakers = speaker_table(parts)
         sections["The corpus"] = list(builder.corpus_blocks())
+        sections["Places"] = list(builder.place_blocks())
         if parts:
             part, main = next(iter(parts.items()))
             sections |= {
@@ -144,6 +152,7 @@ class _ReportBuilder:
         self.warnings: list[str] = []
         self.confound_blocks: list[Block] = []
         self.obstacle = ""  # why the training rows were not cross-validated
+        self._no_distances = ""
 
     def corpus_blocks(self) -> Iterator[Block]:
         yield from demographic_blocks(self._rows)
@@ -153,6 +162,23 @@ class _ReportBuilder:
             for table in (self._corpus, *self._others):
                 versions[recognizer_label(table, versions)] = table.rows
             yield sentence_block(versions, self._column)
+
+    def place_blocks(self) -> Iterator[Block]:
+        yield from dialect_map(self._rows)
+        if not self._column or not {"place", "latitude"} & set(self._rows):
+            self._no_distances = (
+                "Distances between places need transcriptions, and a column place or coordinates."
+            )
+            return
+        corpus = drop_empty(Corpus(self._rows), [self._column])
+        try:
+            found = Dialectometry.of(corpus, self._column, "place")
+        except DialectHubError as error:
+            self._no_distances = f"`dialect-hub distances` cannot compare these places. {error}"
+            return
+        left_out = found.left_out.items()
+        self.notes += [f"Rows left out of the distances, {why}: {n:,}." for why, n in left_out]
+        yield from dialectometry_blocks(found)
 
     def predictions(self, model: DialectIdentifier | None) -> dict[str, Predictions]:
         """The model's on the test rows, and cross-validated ones on the other rows."""
@@ -189,6 +215,8 @@ class _ReportBuilder:
         reasons: dict[str, list[str]] = {name: [] for name in SECTIONS}
         if not self._column:
             reasons["The corpus"].append("Phone frequencies need data from `transcribe`.")
+        if self._no_distances:
+            reasons["Places"].append(self._no_distances)
         if not sections["Results"]:
             empty = [f"This section is empty. {self.obstacle}"]
             return reasons | dict.fromkeys(("Results", "Errors", "Confounds", "Why"), empty)

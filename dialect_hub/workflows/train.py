@@ -1,4 +1,4 @@
-"""Training a dialect identifier."""
+"""Training a model that tells a speaker's dialect or location."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -8,10 +8,12 @@ from typing import Any
 import pandas as pd
 from sklearn.base import clone
 
-from dialect_hub.corpora.corpus import Corpus
+from dialect_hub.corpora.corpus import Corpus, read_options
 from dialect_hub.corpora.exclusions import without_listed
 from dialect_hub.corpora.paths import exists
-from dialect_hub.corpora.sources import Data
+from dialect_hub.corpora.regions.geonames import with_coordinates
+from dialect_hub.corpora.schema import DropLog
+from dialect_hub.corpora.sources import Data, read_rows
 from dialect_hub.corpora.speakers import speaker_numbers
 from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.evaluation.confounds import warn_of_confounds
@@ -23,10 +25,13 @@ from dialect_hub.identifier import DialectIdentifier
 from dialect_hub.recognizers.network import Provenance, choose_device
 from dialect_hub.recognizers.recognizer import Recognizer
 from dialect_hub.storage.model_cards import DIALECT_MODEL
-from dialect_hub.systems import FusionSystem, System, make_system
+from dialect_hub.systems import FusionSystem, LocationSystem, System, make_system
 from dialect_hub.systems.catalogue import fuse_recognizers
+from dialect_hub.systems.location.sphere import COORDINATES
 
 log = logging.getLogger(__name__)
+
+TARGETS = ("dialect", "location")
 
 
 def train(
@@ -34,6 +39,8 @@ def train(
     out: str | Path | None = None,
     system: str | System = "auto",
     *,
+    target: str = "dialect",
+    geonames: str | Path | None = None,
     settings: Mapping[str, Any] | None = None,
     split: str | None = None,
     where: Sequence[str] = (),
@@ -52,6 +59,11 @@ def train(
     ----------
     system
         The name of a system or preset, or an estimator from ``dialect_hub.systems``.
+    target
+        ``dialect``, or ``location`` to learn from ``latitude`` and ``longitude``. The system then
+        scores the training sites, inside a ``LocationSystem``.
+    geonames
+        A table of postal codes, for rows that have no coordinates.
     settings
         Changes to the system's settings, such as ``{"ngrams": (3, 4), "join": 8}``.
     split
@@ -68,21 +80,17 @@ def train(
 
     The other parameters are those of ``transcribe``.
     """
-    if isinstance(system, str):
-        system = make_system(system, settings)
-    else:
-        system = clone(system).set_params(**settings or {})
-    assert isinstance(system, System)
+    names = [recognizer] if isinstance(recognizer, str | Path) else list(recognizer or ())
+    system = system_for(target, system, settings, names, encoder)
+    locates = isinstance(system, LocationSystem)
     if out is not None:
         DIALECT_MODEL.output(Path(out)).check()
-    corpus = Corpus.read(data, (), columns, audio_roots)
-    if leave_out is not None:
-        corpus = corpus.with_rows(without_listed(corpus.rows, leave_out, corpus.drop_log))
-    corpus = corpus.select(where).take_split(split, ["train"]).labelled()
-    if len(dialects := set(corpus.rows["dialect"])) < 2:
+    corpus = read_training(data, where, leave_out, columns, audio_roots)
+    corpus = with_targets(corpus.take_split(split, ["train"]), locates, geonames)
+    dialects = set() if locates else set(corpus.rows["dialect"])
+    if not locates and len(dialects) < 2:
         raise DialectHubError(f"Training needs at least two dialects, not only {quoted(dialects)}.")
     others = [Corpus.read(table, (), columns) for table in also]
-    names = [recognizer] if isinstance(recognizer, str | Path) else list(recognizer or ())
     corpus, provenances = with_features(
         corpus, system, names, others, columns, encoder, precision=precision, device=device
     )
@@ -90,7 +98,7 @@ def train(
     reads = system.reads(corpus.rows)
     corpus = drop_empty(corpus, reads)
     rows = corpus.rows
-    if silent := dialects - set(rows["dialect"]):
+    if silent := dialects - set(rows.get("dialect", ())):
         raise DialectHubError(
             f"No row of {quoted(sorted(silent))} holds readable speech. "
             "Check that data, or leave it out."
@@ -100,9 +108,13 @@ def train(
     )
     if "speaker_id" not in rows:
         log.warning("The rows have no speaker ids, so the model may learn voices for dialects.")
-    warn_of_confounds(rows)
-    system.fit(rows, rows["dialect"], speaker_numbers(rows))
-    counts = {str(name): int(n) for name, n in rows["dialect"].value_counts().sort_index().items()}
+    counts: dict[str, int] = {}  # a site's count of rows would tell more about its speakers
+    if isinstance(system, LocationSystem):
+        system.fit(rows)
+    else:
+        warn_of_confounds(rows)
+        system.fit(rows, rows["dialect"], speaker_numbers(rows))
+        counts = {str(name): int(n) for name, n in sorted(rows["dialect"].value_counts().items())}
     reads = system.columns_  # a fusion may have left members out
     model = DialectIdentifier(
         system,
@@ -117,6 +129,63 @@ def train(
         model.save_pretrained(out)
         log.info("Saved the model to %s.", out)
     return model
+
+
+def system_for(
+    target: str,
+    given: str | System,
+    settings: Mapping[str, Any] | None,
+    recognizers: Sequence[str | Path] = (),
+    encoder: str | Path | None = None,
+) -> System:
+    """A new system. For a location, the given one is the member and gets the other settings."""
+    if target not in TARGETS:
+        raise DialectHubError(f"--target takes {quoted(TARGETS)}, not {target!r}.")
+    settings = dict(settings or {})
+    if target == "dialect" or given == LocationSystem.name or isinstance(given, LocationSystem):
+        if isinstance(given, str):
+            return make_system(given, settings)
+        return clone(given).set_params(**settings)
+    if len(recognizers) > 1:
+        raise DialectHubError("--target location takes one --recognizer.")
+    if given == "auto" and (recognizers or encoder):
+        given = "profiles" if recognizers else "encoder"
+    if given == "auto":
+        return make_system(LocationSystem.name, settings)
+    own = {name: settings.pop(name) for name in LocationSystem().get_params() if name in settings}
+    member = system_for("dialect", given, settings)
+    return make_system(LocationSystem.name, own).set_params(member=member)
+
+
+def read_training(
+    data: Data,
+    where: Sequence[str],
+    leave_out: str | Path | pd.DataFrame | None,
+    columns: Mapping[str, str] | None,
+    audio_roots: Sequence[str | Path],
+) -> Corpus:
+    """The chosen rows, less those listed. The list may name rows that were not chosen."""
+    corpus = Corpus.read(data, where, columns, audio_roots)
+    if leave_out is None:
+        return corpus
+    whole = read_rows(data, read_options(columns, audio_roots)) if where else corpus.rows
+    kept = without_listed(whole, leave_out, DropLog())["id"]
+    return corpus.drop(~corpus.rows["id"].isin(kept), "listed to be left out")
+
+
+def with_targets(corpus: Corpus, locates: bool, geonames: str | Path | None) -> Corpus:
+    """The rows that have what a model learns or is tested on: coordinates, or else a dialect."""
+    if not locates:
+        if geonames:
+            raise DialectHubError("--geonames is for a model trained with --target location.")
+        return corpus.labelled()
+    rows = with_coordinates(corpus.rows, geonames)
+    if (unplaced := rows.reindex(columns=COORDINATES).isna().any(axis=1)).all():
+        raise DialectHubError(
+            "No row has a location. Give the columns latitude and longitude, or postal_code "
+            f"and --geonames. The data's columns are {quoted(corpus.rows.columns, 30)}."
+        )
+    return corpus.with_rows(rows).drop(unplaced, "no coordinates")
 
 
 def with_features(
@@ -134,6 +203,8 @@ def with_features(
     are about to be computed.
     """
     rows = corpus.rows
+    if isinstance(system, LocationSystem) and isinstance(system.member, System):
+        system = system.member
     # Beside recordings, a text column is mostly the prompt, which is the same in every dialect.
     chose_text = "text" in (columns or {}) or getattr(system, "column", None) == "text"
     if "text" in rows and "audio" in rows and not chose_text and exists(rows["audio"]).any():

@@ -7,7 +7,7 @@ import typer
 
 import dialect_hub
 from dialect_hub.cli import options
-from dialect_hub.cli.commands.models import TRAINING, TRANSCRIPTIONS, training_arguments
+from dialect_hub.cli.commands.models import GEONAMES, TRAINING, TRANSCRIPTIONS, training_arguments
 from dialect_hub.cli.declaring import REQUIRED, argument, command, flag, option, take
 from dialect_hub.imports import import_evaluate
 
@@ -106,7 +106,7 @@ def sweep(out: Path, as_json: bool, **arguments: Any) -> None:
     options.REVISION,
     option("--figures DIR", "Also write each figure as PNG and SVG.", Path),
     option("--suspects FILE", "Write a CSV for train --leave-out.", Path),
-    option("--geonames TABLE", "Put postal codes on the map.", Path),
+    GEONAMES,
     JOBS,
     *options.READING,
 )

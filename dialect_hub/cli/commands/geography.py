@@ -8,6 +8,7 @@ import typer
 
 import dialect_hub
 from dialect_hub.cli import options
+from dialect_hub.cli.commands.models import GEONAMES
 from dialect_hub.cli.declaring import REQUIRED, command, option
 
 commands = typer.Typer()
@@ -28,7 +29,7 @@ _FIGURES = {
     option("--clusters K", "As many as there are dialects, by default.", int),
     option("--ngram TEXT", "Map this n-gram; | is the edge of a word.", list[str], name="ngrams"),
     option("--format KIND", "png, svg or pdf, for the figures.", list[str], name="formats"),
-    option("--geonames FILE", "Postal codes, for rows without coordinates.", Path),
+    GEONAMES,
     option("--recognizer NAME", options.RECOGNIZER_HELP),
     option("--seed N", "For the resamples.", int, 0, minimum=0),
     options.JSON,

@@ -1,4 +1,4 @@
-"""The commands that train and measure a dialect model."""
+"""The commands that train and measure a dialect or location model."""
 
 from pathlib import Path
 from typing import Any
@@ -25,12 +25,15 @@ COMMON_SETTINGS = (
     flag("--tfidf/--no-tfidf", "Weigh n-grams by tf-idf.", None),
 )
 ENCODER = option("--encoder NAME", "A Whisper checkpoint's Hub id or folder, if not whisper-small.")
+GEONAMES = option("--geonames TABLE", "Postal codes, for rows without coordinates.", Path)
 TRAINING = (
     option(
         "--system NAME",
         "auto, same-text, fusion, encoder, ngram, prlm, gmm, phone-states or a preset.",
         default="auto",
     ),
+    option("--target WHAT", "dialect, or location to learn from coordinates.", default="dialect"),
+    GEONAMES,
     *COMMON_SETTINGS,
     options.SETTINGS,
     option("--recognizer NAME", f"For audio; repeat to fuse. {options.RECOGNIZER_HELP}", list[str]),
@@ -65,6 +68,7 @@ def train(**arguments: Any) -> None:
     option("--det FILE", "Draw the DET curves: PNG, SVG or PDF.", Path),
     flag("--card", "Put the figures into the model's card."),
     flag("--allow-seen-speakers", "Accept speakers that the model trained on."),
+    GEONAMES,
     options.JSON,
     *options.LOADING,
     options.SPLIT,
@@ -82,6 +86,8 @@ def evaluate(
         raise DialectHubError("--card writes into a model folder, so MODEL must be one.")
     loading = take(arguments, options.LOADING)
     identifier = dialect_hub.DialectIdentifier.from_pretrained(model, **loading)
+    if det and identifier.system.name == "location":
+        raise DialectHubError("A location model has no DET curves. Leave --det out.")
     result = dialect_hub.evaluate(identifier, data[0], also=data[1:], **arguments)
     print_evaluation(result, as_json)
     if card:

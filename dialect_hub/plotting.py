@@ -89,11 +89,11 @@ def format_labels(values: Iterable[object]) -> list[str]:
     return [format_label(value) for value in values]
 
 
-def render_figure(figure: Figure, kind: str) -> bytes:
+def render_figure(figure: Figure, kind: str, dpi: int = 200) -> bytes:
     """A figure as a file. An SVG keeps its text, so a browser can use any font that it has."""
     file = io.BytesIO()
     with matplotlib.rc_context({"svg.fonttype": "none"}), warnings.catch_warnings():
         if kind == "svg":
             warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(file, format=kind, dpi=130)
+        figure.savefig(file, format=kind, dpi=dpi)
     return file.getvalue()
