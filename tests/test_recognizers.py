@@ -99,6 +99,7 @@ def test_a_phone_said_twice_survives_with_times_and_confidences():
     found = vocabulary.decode(Frames(np.array([4, 0, 0, 4, 0, 1, 2, 3]), confidence, None))
     assert found.phones == "a a tʃ t ʃ"
     np.testing.assert_allclose(found.phone_times_s, [0.02, 0.08, 0.1, 0.12, 0.14])
+    np.testing.assert_allclose(found.phone_ends_s, [0.08, 0.1, 0.12, 0.14, 0.16])
     np.testing.assert_allclose(found.phone_confidences, [0.6, 0.9, 0.8, 0.4, 0.3])
 
 

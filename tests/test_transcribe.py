@@ -9,6 +9,7 @@ import time
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from builders import (
     RATE,
@@ -21,12 +22,14 @@ from builders import (
     transcribe_on_cpu,
     write_audio,
 )
-from datasets import load_dataset
+from datasets import Dataset, load_dataset
+from datasets.fingerprint import Hasher
 
-from dialect_hub import DialectHubError, Recognizer, transcribe
+from dialect_hub import DialectHubError, Recognizer, embed, transcribe
 from dialect_hub.audio import decode
 from dialect_hub.corpora.store import dataset_output
 from dialect_hub.features import journal
+from dialect_hub.states import unpack
 
 
 class Counting(Recognizer):
@@ -152,6 +155,63 @@ def test_a_killed_process_resumes(corpus, checkpoint, transcriptions, tmp_path):
     assert content(load_dataset(str(tmp_path))) == content(load_dataset(str(transcriptions)))
 
 
+def test_rows_stored_without_ends_or_rates_resume(folder, checkpoint, tmp_path):
+    rows = transcribe(folder, out := tmp_path / "out", checkpoint, device="cpu")["train"]
+    (path,) = out.glob("data/*.parquet")
+    pq.write_table(pq.read_table(path).drop_columns(["phone_ends_s", "sample_rate"]), path)
+    (folder / "Bern/speaker0/clip.wav").unlink()
+    write_audio(folder / "Bern/speaker3/clip.wav", speech(2, 3), coded_rate=44_100)
+    resumed = transcribe(folder, out, recognizer := Counting(checkpoint))["train"]
+    resumed = resumed.select(np.argsort(resumed["id"][:]))
+    assert recognizer.count == 1
+    assert resumed["phones"][:-1] == rows["phones"][:]
+    assert resumed["sample_rate"][:] == [None] * len(rows) + [44_100]
+    assert set(rows["sample_rate"]) == {RATE}
+
+
+def test_without_a_folder_clips_are_kept_in_the_cache(folder, checkpoint, tmp_path):
+    expected = content(transcribe(folder, tmp_path / "out", checkpoint, device="cpu"))
+    assert content(transcribe(folder, recognizer=Counting(checkpoint))) == expected
+    table = pd.DataFrame({"audio": map(str, sorted(folder.rglob("*.wav"))[::2])})
+    table["sample_rate"] = [8000, None]
+    part = transcribe(table, recognizer=(recognizer := Counting(checkpoint)))["train"]
+    assert (recognizer.count, part["sample_rate"][:]) == (0, [8000, RATE])
+
+
+def test_mapping_gives_what_transcribe_does(folder, checkpoint, tmp_path):
+    write_audio(call := tmp_path / "call.wav", [speech(4, 0), speech(4, 1)], layout="stereo")
+    asked = Dataset.from_dict(
+        {
+            "id": ["late", "long", "early"],
+            "audio": [str(call), str(folder / "Bern/speaker1/clip.wav"), str(call)],
+            "start_s": [2.0, 0.0, 0.5],
+            "duration_s": [2.0, 26.0, 3.0],
+            "channel": [1, None, 1],
+        }
+    )
+    recognizer = Recognizer(checkpoint, device="cpu")
+    before = Hasher.hash(recognizer)
+    mapped = asked.map(recognizer, batched=True)
+    assert before == Hasher.hash(recognizer) == Hasher.hash(Recognizer(checkpoint, device="cpu"))
+    assert before != Hasher.hash(Recognizer(checkpoint, device="cpu", precision="float32"))
+    pieces = transcribe(asked, recognizer=recognizer)["train"].to_pandas()
+    for row in mapped:
+        own = pieces[pieces["id"].str.startswith(row["id"])]
+        assert row["phones"] == " ".join(own["phones"])
+        for name in ("phone_times_s", "phone_ends_s"):
+            times_s = np.concatenate((own[name] + own["start_s"]).tolist()) - row["start_s"]
+            np.testing.assert_allclose(row[name], times_s, atol=1e-4)
+        frames = sum(unpack(cell).frames.sum() for cell in own["phone_states"])
+        assert unpack(row["phone_states"]).frames.sum() == frames
+    streamed = asked.to_iterable_dataset().map(recognizer, batched=True, batch_size=2)
+    assert [row["phones"] for row in streamed] == mapped["phones"][:]
+    samples = next(decode(str(call), 1))[2 * RATE :]
+    for audio in (samples, samples.tolist(), {"array": samples, "sampling_rate": RATE}):
+        assert recognizer({"audio": audio, "sampling_rate": RATE})["phones"] == mapped[0]["phones"]
+    with pytest.raises(DialectHubError, match=r"Cannot read .*call\.wav.* after the end"):
+        recognizer({"audio": str(call), "start_s": 9})
+
+
 def test_two_processes_do_each_row_once(corpus, checkpoint, transcriptions, tmp_path):
     (tmp_path / "run.py").write_text(
         "import os, sys, dialect_hub\n"
@@ -162,6 +222,7 @@ def test_two_processes_do_each_row_once(corpus, checkpoint, transcriptions, tmp_
         "                print(place[0][0].audio_key, file=file)\n"
         "            yield place, result\n"
         "dialect_hub.transcribe(sys.argv[1], 'out', Noting(sys.argv[2], device='cpu'))\n"
+        "dialect_hub.embed(sys.argv[1], 'frames', device='cpu', copies=False, load=False)\n"
     )
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
@@ -184,6 +245,12 @@ def test_two_processes_do_each_row_once(corpus, checkpoint, transcriptions, tmp_
     assert content(load_dataset(str(tmp_path / "out"))) == content(
         load_dataset(str(transcriptions))
     )
+    shared, alone = (
+        load_dataset(str(tmp_path / "frames")),
+        embed(corpus, device="cpu", copies=False),
+    )
+    for name in ("id", "encoder_frames"):
+        assert shared["train"][name][:] == alone["train"][name][:]
 
 
 def test_stretches_and_channels_of_one_file(checkpoint, tmp_path):

@@ -3,7 +3,7 @@
 import io
 import itertools
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import av
@@ -34,15 +34,20 @@ def is_audio(name: str) -> bool:
     return os.path.splitext(name)[1].lower() in _SUFFIXES
 
 
-def decode(source: str | bytes, channel: int | None = None) -> Iterator[Samples]:
+def decode(
+    source: str | bytes,
+    channel: int | None = None,
+    on_rate: Callable[[int], None] = lambda rate: None,
+) -> Iterator[Samples]:
     """Yield a recording as blocks of about ten seconds, so memory does not grow with its length.
 
     ``source`` is a path or a file's content. ``channel`` picks one channel, counted from 0;
     without it the channels are mixed. Damaged stretches become silence, and are logged.
+    ``on_rate`` is told the recording's own sample rate before the first block of its sound.
     """
     empty = True
     try:
-        for block in _resampled(source):
+        for block in _resampled(source, on_rate):
             if not (np.abs(block) < _LOUDEST).all():
                 raise AudioError("it holds NaN, infinite or absurd samples; export it again")
             if channel is not None and channel >= len(block):
@@ -97,7 +102,7 @@ def _outgrew_header(source: str | bytes) -> bool:
         return file.seek(0, os.SEEK_END) > stated + _WAV_SLACK_BYTES
 
 
-def _resampled(source: str | bytes) -> Iterator[Samples]:
+def _resampled(source: str | bytes, on_rate: Callable[[int], None]) -> Iterator[Samples]:
     """Yield blocks of shape (channels, samples). Joined files may change their format midway."""
     with _open(source) as container:
         name = "the audio" if isinstance(source, bytes) else source
@@ -109,6 +114,7 @@ def _resampled(source: str | bytes) -> Iterator[Samples]:
                 for start in range(0, missing, step):
                     yield np.zeros((channels, min(step, missing - start)), np.float32)
                 continue
+            on_rate(kind[0])
             # Packed samples: PyAV miscounts the planes of frames with eight channels or more.
             # More threads gain nothing, and would stay until the garbage collector finds the graph.
             resampler = av.AudioResampler("flt", rate=SAMPLE_RATE, threads=1)

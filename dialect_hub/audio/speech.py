@@ -59,9 +59,18 @@ def original_positions(
     positions: NDArray[np.integer], stretches: NDArray[np.intp]
 ) -> NDArray[np.intp]:
     """Where samples of ``without_pauses`` lay before the pauses were taken out."""
+    return original_spans(positions, positions, stretches)[0]
+
+
+def original_spans(
+    starts: NDArray[np.integer], stops: NDArray[np.integer], stretches: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """The same for spans. One that would reach across a pause stops where the pause begins."""
     ends = np.cumsum(stretches[:, 1] - stretches[:, 0])
-    stretch = np.searchsorted(ends[:-1], positions, side="right")
-    return np.asarray(positions + (stretches[:, 1] - ends)[stretch], np.intp)
+    stretch = np.searchsorted(ends[:-1], starts, side="right")
+    shifts = (stretches[:, 1] - ends)[stretch]
+    stops = np.minimum(stops, ends[stretch])
+    return np.asarray(starts + shifts, np.intp), np.asarray(stops + shifts, np.intp)
 
 
 def speech_probabilities(samples: Samples) -> NDArray[np.float32]:

@@ -43,6 +43,9 @@ class Feature:
     sampled: ClassVar[Sequence[str]] = ()
     """The columns that only training reads, and that only a sample of the rows has."""
 
+    later: ClassVar[Sequence[str]] = ()
+    """The columns that rows stored by an earlier release may lack. Such rows count as done."""
+
     silence: ClassVar[Mapping[str, Any]] = {}
     """The values for a piece without speech. Columns that are not listed are missing there."""
 

@@ -37,7 +37,10 @@ class Clip(NamedTuple):
 
 
 class PieceInfo(NamedTuple):
-    """Where a piece belongs, and how many bytes of the run's files it stands for."""
+    """Where a piece belongs, and how many bytes of the run's files it stands for.
+
+    ``sample_rate`` is that of its recording, before resampling.
+    """
 
     audio_key: str
     piece: int
@@ -45,6 +48,7 @@ class PieceInfo(NamedTuple):
     start_s: float
     duration_s: float
     share: float
+    sample_rate: int | None
 
 
 class Failure(NamedTuple):
@@ -58,14 +62,20 @@ class Failure(NamedTuple):
 Decoded = tuple[PieceInfo, Speech] | Failure
 
 
+def span_of(start_s: float | None, duration_s: float | None) -> Span:
+    """The stretch that a row asks for. A duration counts only beside a start."""
+    start = round((start_s or 0) * SAMPLE_RATE)
+    if start_s is None or duration_s is None:
+        return Span(start)
+    return Span(start, start + round(duration_s * SAMPLE_RATE))
+
+
 def plan_clips(rows: pd.DataFrame, settings: str, whole: bool = False) -> list[Clip]:
-    """One clip for each row. A duration counts only beside a start."""
+    """One clip for each row."""
     asked = rows.reindex(columns=["audio", "channel", "start_s", "duration_s"]).astype(object)
     clips, settings = [], f"{settings} whole" if whole else settings
     for path, channel, start_s, duration_s in asked.where(asked.notna(), None).to_numpy():
-        span = Span(round((start_s or 0) * SAMPLE_RATE))
-        if start_s is not None and duration_s is not None:
-            span = Span(span.start, span.start + round(duration_s * SAMPLE_RATE))
+        span = span_of(start_s, duration_s)
         try:
             state = file_state(path or "")
         except (OSError, ValueError):
@@ -131,10 +141,11 @@ def _decode_file(clips: list[Clip]) -> Iterator[Decoded]:
     left = dict.fromkeys(range(len(clips)), size / len(clips))
     seconds = stated_seconds(path) if size > _LONG_FILE_BYTES else None
     reason = None
+    rates: list[int] = []
     try:
         if path == "":
             raise AudioError("the row names no file")
-        pieces = cut(decode(path, channel), [clip.span for clip in clips])
+        pieces = cut(decode(path, channel, rates.append), [clip.span for clip in clips])
         for piece in _rejoined(pieces) if whole else pieces:
             if clips[piece.span].span.overruns(piece):
                 continue
@@ -144,7 +155,8 @@ def _decode_file(clips: list[Clip]) -> Iterator[Decoded]:
                 used = min(share, size * duration_s / seconds) if seconds else 0
                 share, left[piece.span] = used, share - used
             key, start_s = clips[piece.span].key, piece.start / SAMPLE_RATE
-            info = PieceInfo(key, piece.number, piece.last, start_s, duration_s, share)
+            rate = rates[0] if rates else None
+            info = PieceInfo(key, piece.number, piece.last, start_s, duration_s, share, rate)
             yield info, Speech.within(piece.samples)
     except AudioError as error:
         reason = str(error)

@@ -110,8 +110,11 @@ class EarlierRun:
         spoken = kept.loc[~is_empty(kept[feature.name]), ["audio_key"]][:1].merge(journal.complete)
         if spoken.empty or not self._same_network():
             return self._same_network()
-        found, names = journal.fetch(spoken), set(feature.fields) - set(feature.sampled)
-        return set(feature.filled) == {name for name in names if found[name].drop_null()}
+        found, names = (
+            journal.fetch(spoken),
+            set(feature.fields) - {*feature.sampled, *feature.later},
+        )
+        return names & set(feature.filled) == {name for name in names if found[name].drop_null()}
 
     def _refusal(self, paths: list[str], reason: str) -> DialectHubError:
         return DialectHubError(

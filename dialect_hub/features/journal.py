@@ -20,7 +20,9 @@ from dialect_hub.features.base import Feature
 from dialect_hub.features.clips import PieceInfo
 from dialect_hub.storage.files import replace_atomically
 
-_INDEX = pa.schema({"audio_key": pa.string(), "piece": pa.int32(), "last": pa.bool_()})
+_INDEX = pa.schema(
+    {"audio_key": pa.string(), "piece": pa.int32(), "last": pa.bool_(), "sample_rate": pa.int32()}
+)
 _SAVE_EVERY_S = 3.0
 _SUFFIX = ".journal"
 
@@ -35,7 +37,7 @@ class JournalWriter:
     """Collects pieces and saves them every few seconds, and when it is closed."""
 
     def __init__(self, folder: Path, feature: Feature) -> None:
-        self._folder, self._schema = folder, piece_schema(feature).append(_INDEX.field("last"))
+        self._folder, self._schema = folder, pa.unify_schemas([piece_schema(feature), _INDEX])
         self._entries: list[dict[str, Any]] = []
         self._saved_at = time.monotonic()
 
@@ -58,12 +60,13 @@ class Journal:
 
     def __init__(self, folder: Path, feature: Feature, finished: Sequence[Path]) -> None:
         self.schema = piece_schema(feature)
+        self._required = set(self.schema.names) - set(feature.later)
         self._groups: list[tuple[Path, int]] = []
         parts = [_INDEX.empty_table()]
         for path in [*sorted(folder.rglob(f"*{_SUFFIX}")), *finished]:
             parts += self._index(path)
         index = pa.concat_tables(parts, promote_options="default").to_pandas()
-        index = index.reindex(columns=["audio_key", "piece", "last", "group", "row"])
+        index = index.reindex(columns=[*_INDEX.names, "group", "row"])
         # A finished dataset holds whole clips, so there a clip's highest piece is its last.
         highest = index["piece"] == index.groupby("audio_key")["piece"].transform("max")
         index["last"] = index["last"].where(index["last"].notna(), highest).astype(bool)
@@ -85,7 +88,7 @@ class Journal:
             path, number = self._groups[int(group)]  # type: ignore[arg-type]
             with pq.ParquetFile(path) as file:
                 table = file.read_row_group(number, self.schema.names)
-            parts.append(table.take(rows.to_numpy(int)).cast(self.schema))
+            parts.append(self._with_all_columns(table.take(rows.to_numpy(int))))
             order.append(rows.index.to_numpy())
         return pa.concat_tables(parts).take(np.argsort(np.concatenate(order)))
 
@@ -94,15 +97,22 @@ class Journal:
         for start in range(0, len(pieces), CHUNK_SIZE):
             yield self.fetch(pieces[start : start + CHUNK_SIZE])
 
+    def _with_all_columns(self, table: pa.Table) -> pa.Table:
+        for name in set(self.schema.names) - set(table.column_names):
+            table = table.append_column(name, pa.nulls(len(table), self.schema.field(name).type))
+        return table.select(self.schema.names).cast(self.schema)
+
     def _index(self, path: Path) -> list[pa.Table]:
         """One table for each row group. A file that cannot be read is work still to do."""
         parts = []
         try:
             with pq.ParquetFile(path) as file:
-                if not set(self.schema.names) <= set(file.schema_arrow.names):
+                if not self._required <= set(file.schema_arrow.names):
                     return []
+                # A dataset's sample_rate may be the user's own column, of another type.
+                names = [field.name for field in _INDEX if field in list(file.schema_arrow)]
                 for number in range(file.num_row_groups):
-                    part = file.read_row_group(number, _INDEX.names)
+                    part = file.read_row_group(number, names)
                     part = part.append_column("group", [np.full(len(part), len(self._groups))])
                     parts.append(part.append_column("row", [np.arange(len(part))]))
                     self._groups.append((path, number))

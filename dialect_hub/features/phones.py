@@ -7,16 +7,21 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dialect_hub.audio import SAMPLE_RATE
-from dialect_hub.audio.speech import original_positions
+from dialect_hub.audio.speech import original_spans
 from dialect_hub.corpora.columns import PROVENANCE
 from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.features.base import Spoken
 from dialect_hub.features.network import NetworkFeature
 from dialect_hub.recognizers.backend import Key
 from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, SHORT_NAME_OF
+from dialect_hub.recognizers.ctc import phone_ends
 from dialect_hub.recognizers.recognizer import Recognizer
+
+PER_PHONE = ("phone_times_s", "phone_ends_s", "phone_confidences")
+"""The columns that hold a number for each token."""
 
 
 class Phones(NetworkFeature[Recognizer]):
@@ -24,20 +29,22 @@ class Phones(NetworkFeature[Recognizer]):
 
     fields = {
         "phones": pa.string(),
-        "phone_times_s": pa.list_(pa.float32()),
-        "phone_confidences": pa.list_(pa.float32()),
+        **dict.fromkeys(PER_PHONE, pa.list_(pa.float32())),
         "phone_states": pa.binary(),
     }
-    public = ("phones", "phone_times_s", "phone_confidences", *PROVENANCE)
-    silence = {"phones": "", **dict.fromkeys(public[1:3], np.empty(0, np.float32))}
+    public = ("phones", *PER_PHONE, *PROVENANCE)
+    later = ("phone_ends_s",)
+    silence = {"phones": "", **dict.fromkeys(PER_PHONE, np.empty(0, np.float32))}
     network_type, default_network, provenance_columns = Recognizer, DEFAULT_RECOGNIZER, PROVENANCE
 
     def compute_all(self, pieces: Spoken[Key]) -> Iterator[tuple[Key, Mapping[str, Any]]]:
         inputs = (((key, speech.stretches), speech.samples) for key, speech in pieces)
         for (key, stretches), found in self.network.transcribe(inputs):
-            starts = np.rint(found.phone_times_s * SAMPLE_RATE).astype(np.intp)
-            times_s = original_positions(starts, stretches) / SAMPLE_RATE
-            yield key, found._replace(phone_times_s=times_s.astype(np.float32))._asdict()
+            times_s = np.array([found.phone_times_s, found.phone_ends_s])
+            starts, stops = np.rint(times_s * SAMPLE_RATE).astype(np.intp)
+            times_s = np.divide(original_spans(starts, stops, stretches), SAMPLE_RATE)
+            starts_s, ends_s = times_s.astype(np.float32)
+            yield key, found._replace(phone_times_s=starts_s, phone_ends_s=ends_s)._asdict()
 
     @property
     def cache_key(self) -> str:
@@ -47,6 +54,17 @@ class Phones(NetworkFeature[Recognizer]):
     def filled(self) -> list[str]:
         has_states = self.network.states and self.network.checkpoint.has_states
         return [name for name in self.fields if has_states or name != "phone_states"]
+
+
+def phone_spans(row: Mapping[Any, Any]) -> NDArray[np.float64]:
+    """Each token's start and end within a row, of shape (tokens, 2).
+
+    Where no ends were stored, they follow from the starts and the row's duration.
+    """
+    starts_s, ends_s = row["phone_times_s"], row.get("phone_ends_s")
+    if np.shape(ends_s) != np.shape(starts_s):  # type: ignore[arg-type]
+        ends_s = phone_ends(starts_s, starts_s, row["duration_s"])
+    return np.array([starts_s, ends_s], float).T
 
 
 def phones_column(position: int) -> str:

@@ -1,5 +1,7 @@
 """The processes that share a run under ``accelerate launch`` or ``torchrun``."""
 
+import atexit
+import functools
 import os
 from collections.abc import Callable
 from datetime import timedelta
@@ -22,6 +24,7 @@ class ProcessGroup:
             # travel, and a process may wait hours for the slowest: hence gloo and the timeout.
             state = PartialState(cpu=device == "cpu", backend="gloo", timeout=timedelta(days=7))
             self.rank, self.size = state.process_index, state.num_processes
+            _leave_at_exit()
 
     def each(self, work: Callable[[], Result]) -> list[Result]:
         """Run on every process, and give all of them every result, or the first error."""
@@ -47,3 +50,11 @@ class ProcessGroup:
     def first(self, work: Callable[[], Result]) -> Result:
         """Run on the first process alone, and give all of them its result."""
         return self.each(lambda: [] if self.rank else [work()])[0][0]
+
+
+@functools.cache
+def _leave_at_exit() -> None:
+    """A thread of gloo that is still at work while Python shuts down aborts the process."""
+    from accelerate import PartialState
+
+    atexit.register(PartialState().destroy_process_group)

@@ -36,13 +36,19 @@ _FAILURES_SHOWN = 10
 _MAX_DECODERS = 12
 
 
-def write_features(rows: pd.DataFrame, out: Path, feature: Feature, whole: bool = False) -> None:
-    """Compute what ``out`` does not hold yet, then write it whole.
+def write_features(
+    rows: pd.DataFrame, out: Path | None, feature: Feature, whole: bool = False
+) -> Path:
+    """Compute what ``out`` does not hold yet, write it whole, and return that folder.
+
+    Without ``out``, the folder lies in the cache, and clips are shared with ``add_cached``.
 
     With several processes, the first plans and writes, and all of them compute. Unless
     ``whole`` is set, a long row becomes several.
     """
     require_audio(rows)
+    shared = None if out else _journal_in_cache(feature)
+    out = out or _dataset_in_cache(rows, feature, whole)
     group, output = ProcessGroup(feature.device), dataset_output(out)
 
     def start() -> None:
@@ -65,8 +71,9 @@ def write_features(rows: pd.DataFrame, out: Path, feature: Feature, whole: bool 
 
     with contextlib.ExitStack() as stack:
         group.first(start)
-        run = _Run(rows, feature, output.work, sorted(out.glob("data/*.parquet")), whole)
+        run = _Run(rows, feature, shared or output.work, sorted(out.glob("data/*.parquet")), whole)
         group.first(finish)
+    return out
 
 
 def add_cached(corpus: Corpus, feature: Feature, whole: bool) -> Corpus:
@@ -75,9 +82,7 @@ def add_cached(corpus: Corpus, feature: Feature, whole: bool) -> Corpus:
     Unless ``whole`` is set, a long row becomes several, as it does in ``write_features``.
     """
     require_audio(corpus.rows)
-    digest = xxhash.xxh3_64_hexdigest(feature.cache_key.encode())
-    folder = cache_folder(f"features/{digest}/{feature.variant}")
-    run = _Run(corpus.rows, feature, folder, whole=whole)
+    run = _Run(corpus.rows, feature, _journal_in_cache(feature), whole=whole)
     journal = run.journal()
     run.report_skipped(run.rows, journal)
     readable = journal.holds(run.rows)
@@ -92,7 +97,20 @@ def add_cached(corpus: Corpus, feature: Feature, whole: bool) -> Corpus:
     for name in heavy:
         found[name] = memory_map(chunk[name] for chunk in journal.fetch_chunks(index))
     added = {column: found[name].array for name, column in names.items()}
+    added["sample_rate"] = rows["sample_rate"].array
     return corpus.with_rows((corpus.rows if whole else rows).assign(**added))
+
+
+def _journal_in_cache(feature: Feature) -> Path:
+    digest = xxhash.xxh3_64_hexdigest(feature.cache_key.encode())
+    return cache_folder(f"features/{digest}/{feature.variant}")
+
+
+def _dataset_in_cache(rows: pd.DataFrame, feature: Feature, whole: bool) -> Path:
+    """A folder for just these clips, so that no other run's rows are kept or lost there."""
+    keys = [clip.key for clip in clips.plan_clips(rows, feature.cache_key, whole)]
+    identity = ascii((feature.variant, keys, rows["id"].tolist(), list(rows.columns)))
+    return cache_folder("computed") / xxhash.xxh3_64_hexdigest(identity.encode())
 
 
 class _Run:
@@ -205,11 +223,22 @@ def _piece_rows(
     table = pd.concat([rows["id"], clips.recording_ids(rows).rename("recording_id"), rest], axis=1)
     table = table.take(np.asarray(index["index"])).reset_index(drop=True)
     numbers = "#" + index["piece"].astype("str").str.zfill(4)
-    cells = {
+    cells: dict[str, pd.Series[Any]] = {
         name: pd.Series(value, table.index, "str")
         for name, value in feature.provenance_cells().items()
     }
+    cells["sample_rate"] = _sample_rates(table, index)
     return table.assign(id=table["id"] + numbers.where(was_cut, ""), **cells), index
+
+
+def _sample_rates(table: pd.DataFrame, index: pd.DataFrame) -> "pd.Series[Any]":
+    """A stated rate wins over the file's, since the file may be a resampled copy."""
+    found = index["sample_rate"].astype("Int32")
+    if "sample_rate" not in table:
+        return found
+    stated = table["sample_rate"]
+    are_hertz = stated.dtype.kind in "iuf" and stated.dropna().between(1e3, 1e6).all()
+    return stated.round().astype("Int32").fillna(found) if are_hertz else stated
 
 
 def _side_by_side(left: pa.Table, right: pa.Table) -> pa.Table:

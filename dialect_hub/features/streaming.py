@@ -48,8 +48,15 @@ def analyse_recordings(
     sources: Sequence[str | bytes], features: Sequence[Feature]
 ) -> Iterator[pd.DataFrame | AudioError]:
     """Yield each recording's rows, or its error, in order. All share one stream of pieces."""
-    waiting = deque(map(str, range(len(sources))))
-    files = [[Clip(one, None, Span(), key, 0)] for one, key in zip(sources, waiting, strict=True)]
+    files = [[Clip(one, None, Span(), str(number), 0)] for number, one in enumerate(sources)]
+    return analyse_clips(files, features)
+
+
+def analyse_clips(
+    files: Sequence[list[Clip]], features: Sequence[Feature]
+) -> Iterator[pd.DataFrame | AudioError]:
+    """The same for the clips of each file, as ``by_file`` groups them."""
+    waiting = deque(clip.key for file in files for clip in file)
     rows: dict[str, dict[int, Any]] = defaultdict(dict)
     sizes: dict[str, int] = {}
     errors: dict[str, AudioError] = {}

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from dialect_hub.recognizers.backend import Backend, Key, Pieces
 from dialect_hub.states import pack, pool
+
+_LONGEST_HOLD_S = 0.25
 
 
 class Frames(NamedTuple):
@@ -28,12 +30,24 @@ def middle_layers(count: int) -> list[int]:
 
 
 class Transcript(NamedTuple):
-    """Space-separated phones; each one's start in the piece, in seconds; and its confidence."""
+    """Space-separated phones; each one's start and end in the piece, in seconds; its confidence."""
 
     phones: str
     phone_times_s: NDArray[np.float32]
+    phone_ends_s: NDArray[np.float32]
     phone_confidences: NDArray[np.float32]
     phone_states: bytes | None = None
+
+
+def phone_ends(
+    starts_s: ArrayLike, spike_ends_s: ArrayLike, duration_s: float
+) -> NDArray[np.float32]:
+    """CTC marks a phone with a short spike, and says nothing of the blank frames after it.
+
+    So a phone lasts until the next token, but at most a quarter of a second beyond its spike.
+    """
+    following_s = np.append(starts_s, duration_s)[1:]
+    return np.asarray(np.minimum(following_s, np.add(spike_ends_s, _LONGEST_HOLD_S)), np.float32)
 
 
 @dataclass(frozen=True)
@@ -48,12 +62,15 @@ class Vocabulary:
         """Merge runs of a token, then drop blanks: a phone said twice has a blank between."""
         starts = np.flatnonzero(np.diff(frames.ids, prepend=-1))
         confidence = np.add.reduceat(frames.confidence, starts)
-        confidence /= np.diff(starts, append=len(frames.ids))
+        lengths = np.diff(starts, append=len(frames.ids))
+        confidence /= lengths
         spoken = frames.ids[starts] != self.blank
-        starts = starts[spoken]
+        starts, stops = starts[spoken], (starts + lengths)[spoken]
+        starts_s = starts * self.frame_s
         return Transcript(
             " ".join([self.tokens[token] for token in frames.ids[starts].tolist()]),
-            (starts * self.frame_s).astype(np.float32),
+            starts_s.astype(np.float32),
+            phone_ends(starts_s, stops * self.frame_s, len(frames.ids) * self.frame_s),
             confidence[spoken],
         )
 

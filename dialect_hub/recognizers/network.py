@@ -4,7 +4,7 @@ import os
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.recognizers.checkpoint import Checkpoint
@@ -72,6 +72,10 @@ class Network:
             )
         self.precision = precision if precision in possible else possible[0]
         self.batch_s = batch_s
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Loaded weights stay behind, so using it does not change its fingerprint in datasets."""
+        return {name: value for name, value in vars(self).items() if name != "backend"}
 
     @property
     def provenance(self) -> Provenance:

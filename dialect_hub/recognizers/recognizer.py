@@ -1,8 +1,9 @@
 """A phone recognizer."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from dialect_hub.recognizers.backend import Backend, Key, Pieces
 from dialect_hub.recognizers.checkpoint import DEFAULT_RECOGNIZER, Checkpoint
@@ -50,3 +51,13 @@ class Recognizer(Network):
     def transcribe(self, pieces: Pieces[Key]) -> Iterator[tuple[Key, Transcript]]:
         """Transcribe (key, 16 kHz samples) pairs, in any order."""
         return self.backend.run(pieces)
+
+    def __call__(self, rows: Mapping[str, Any]) -> dict[str, Any]:
+        """The columns of ``transcribe`` for a row or a batch, as ``Dataset.map`` gives them.
+
+        A row has ``audio``, and may have ``sampling_rate``, ``start_s``, ``duration_s`` or
+        ``end_s``, and ``channel``. A long row stays one row. Raises ``AudioError`` for a bad one.
+        """
+        from dialect_hub.features.mapping import transcribe_rows
+
+        return transcribe_rows(self, rows)

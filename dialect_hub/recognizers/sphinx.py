@@ -62,7 +62,8 @@ def _decode(folder: Path, samples: NDArray[np.float32]) -> Transcript:
     # Silence is SIL, and a noise is like +SPN+. Both count as pauses.
     phones = [one.word if one.word.isalpha() and one.word != "SIL" else "|" for one in segments]
     starts = np.array([one.start_frame * _FRAME_S for one in segments], np.float32)
-    return Transcript(" ".join(phones), starts, np.full_like(starts, np.nan))
+    ends = np.array([(one.end_frame + 1) * _FRAME_S for one in segments], np.float32)
+    return Transcript(" ".join(phones), starts, ends, np.full_like(starts, np.nan))
 
 
 @functools.cache

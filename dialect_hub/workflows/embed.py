@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def embed(
     data: Data,
-    out: str | Path,
+    out: str | Path | None = None,
     encoder: str | Path | Encoder = DEFAULT_ENCODER,
     *,
     precision: str = "auto",
@@ -43,11 +43,12 @@ def embed(
 
     The other parameters are those of ``transcribe``.
     """
-    rows = rows_to_compute(data, out := Path(out), where, columns, audio_roots, credit, license)
+    folder = None if out is None else Path(out)
+    rows = rows_to_compute(data, folder, where, columns, audio_roots, credit, license)
     if not isinstance(encoder, Encoder):
         encoder = Encoder(encoder, precision=precision, device=device)
     feature = Frames(network=encoder)
     if copies:
         feature.prepare_training(rows)
-    write_features(rows, out, feature, whole="phones" in rows)
-    return open_stored(out) if load else None
+    folder = write_features(rows, folder, feature, whole="phones" in rows)
+    return open_stored(folder) if load else None

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 def transcribe(
     data: Data,
-    out: str | Path,
+    out: str | Path | None = None,
     recognizer: str | Path | Recognizer = DEFAULT_RECOGNIZER,
     *,
     precision: str = "auto",
@@ -42,6 +42,8 @@ def transcribe(
 
     Parameters
     ----------
+    out
+        Without a folder, the result is kept in the cache.
     recognizer
         A short name, a Hub id, a folder, or a ``Recognizer`` with its own precision and device.
     states
@@ -58,16 +60,17 @@ def transcribe(
     load
         Open the result. Without that nothing is returned, and no copy is made in the cache.
     """
-    rows = rows_to_compute(data, out := Path(out), where, columns, audio_roots, credit, license)
+    folder = None if out is None else Path(out)
+    rows = rows_to_compute(data, folder, where, columns, audio_roots, credit, license)
     if not isinstance(recognizer, Recognizer):
         recognizer = Recognizer(recognizer, precision=precision, device=device, states=states)
-    write_features(rows, out, Phones(network=recognizer))
-    return open_stored(out) if load else None
+    folder = write_features(rows, folder, Phones(network=recognizer))
+    return open_stored(folder) if load else None
 
 
 def rows_to_compute(
     data: Data,
-    out: Path,
+    out: Path | None,
     where: Sequence[str],
     columns: Mapping[str, str] | None,
     audio_roots: Sequence[str | Path],
@@ -75,9 +78,11 @@ def rows_to_compute(
     license: str | None,
 ) -> pd.DataFrame:
     """Read the rows of a run. What would go wrong is refused before any network is loaded."""
-    refuse_overwriting([data], out)
-    dataset_output(out).check()
+    if out:
+        refuse_overwriting([data], out)
+        dataset_output(out).check()
     rows = with_given_credit(Corpus.read(data, where, columns, audio_roots).rows, credit, license)
-    refuse_losing_transcriptions(rows, out, resuming=True)
+    if out:
+        refuse_losing_transcriptions(rows, out, resuming=True)
     require_audio(rows)
     return rows
