@@ -1,4 +1,4 @@
-"""The commands that write datasets."""
+"""The commands that write datasets and tiers."""
 
 import os
 from pathlib import Path
@@ -98,3 +98,21 @@ def embed(encoder: str | None, **arguments: Any) -> None:
     if encoder:
         arguments["encoder"] = encoder
     dialect_hub.embed(load=False, **arguments)
+
+
+@command(
+    commands,
+    options.DATA,
+    option("--out DIR", "The folder to write into. No file of yours is replaced.", Path, REQUIRED),
+    option("--format NAME", "textgrid for Praat, or eaf for ELAN.", default="textgrid"),
+    option("--model MODEL", "Add this model's dialect stretches and its evidence."),
+    options.REVISION,
+    option("--recognizer NAME", options.RECOGNIZER_HELP),
+    option("--encoder NAME", "Where the model's encoder is, if it has moved."),
+    *options.COMPUTING,
+    *options.READING,
+)
+def export(**arguments: Any) -> None:
+    """Write phones and dialects as tiers, for Praat or ELAN."""
+    for path in dialect_hub.export(**arguments):
+        print(path)

@@ -18,11 +18,16 @@ READERS = {
 }
 """If a recording has several annotation files, the format that is first here is read."""
 
+EXPORT_MARK = ".dialect-hub"
+"""In the name of a file that was exported into a corpus, and is no part of that corpus."""
+
 _TEI_WITHIN_BYTES = 1 << 20
 
 
 def is_annotation(path: Path) -> bool:
-    """Whether a file holds tiers. An XML file does if it is TEI with utterances."""
+    """Whether a file holds the user's tiers. An XML file does if it is TEI with utterances."""
+    if EXPORT_MARK in path.stem:
+        return False
     if path.suffix.lower() != ".xml":
         return path.suffix.lower() in READERS
     with path.open("rb") as file:
@@ -32,8 +37,19 @@ def is_annotation(path: Path) -> bool:
 
 def annotation_beside(recording: Path) -> Path | None:
     """The annotation file that has a recording's name and lies in its folder."""
-    namesakes = (path for path in recording.parent.iterdir() if path.stem == recording.stem)
-    return min(filter(is_annotation, namesakes), key=format_rank, default=None)
+    return annotations_beside([recording]).get(recording)
+
+
+def annotations_beside(recordings: Collection[Path]) -> dict[Path, Path]:
+    """The same for those of many recordings that have one. Each folder is listed once."""
+    names = {(path.parent, path.stem) for path in recordings}
+    folders = filter(Path.is_dir, {folder for folder, _ in names})
+    namesakes = (
+        one for folder in folders for one in folder.iterdir() if (folder, one.stem) in names
+    )
+    worst_first = sorted(filter(is_annotation, namesakes), key=format_rank, reverse=True)
+    best = {(path.parent, path.stem): path for path in worst_first}
+    return {one: best[name] for one in recordings if (name := (one.parent, one.stem)) in best}
 
 
 def format_rank(path: Path) -> int:
