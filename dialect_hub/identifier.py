@@ -311,7 +311,7 @@ class DialectIdentifier:
         self._require_dialects("Calling the identifier on audio")
         several = isinstance(inputs, list | tuple) and not any(map(is_number, inputs[:1]))
         options: dict[str, Any] = {"sampling_rate": sampling_rate, "among": among}
-        rankings = []
+        rankings: list[list[dict[str, Any]]] = []
         for answer in self.identify_each(inputs if several else [inputs], **options):
             if isinstance(answer, AudioError):
                 raise AudioError(f"Cannot read recording {len(rankings) + 1}: {answer}.")

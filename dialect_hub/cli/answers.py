@@ -5,7 +5,6 @@ import itertools
 import json
 import logging
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -98,7 +97,9 @@ def _answers(
     kinds: list[Callable[[Path], bool]] = [lambda file: is_audio(file.name)]
     if identifier.takes_text:
         kinds.insert(identifier.takes_audio, is_annotation if tier else is_transcript)
-    from_audio = partial(identifier.identify_each, tier=tier, keep_overlap=keep_overlap, **options)
+
+    def from_audio(files: list[Path]) -> Iterator[Identification | Exception]:
+        return identifier.identify_each(files, tier=tier, keep_overlap=keep_overlap, **options)
 
     def from_text(file: Path) -> Identification | Exception:
         try:

@@ -76,4 +76,4 @@ def heard_phones(rows: pd.DataFrame) -> Numbers:
     """How many phones a recognizer found in each row. Any other row counts as having enough."""
     if "phones" not in rows or "phone_times_s" not in rows:
         return np.full(len(rows), MIN_PHONES)
-    return rows["phones"].astype("str").fillna("").str.count(r"[^\s|]+").to_numpy(np.intp)
+    return np.asarray(rows["phones"].astype("str").fillna("").str.count(r"[^\s|]+"), np.intp)

@@ -52,7 +52,8 @@ def batch_pieces(
         raise DialectHubError(f"The model reads {wanted}, but the columns are {quoted(batch, 30)}.")
     sources = [b"" if cell is None else as_source(cell, sampling_rate) for cell in batch["audio"]]
     times = rows.reindex(index=range(len(sources)), columns=["start_s", "duration_s", "channel"])
-    times = times.astype(float).assign(path=[s if isinstance(s, str) else None for s in sources])
+    paths = pd.Series([one if isinstance(one, str) else None for one in sources], dtype="str")
+    times = times.astype(float).assign(path=paths)
     times["duration_s"] = times["duration_s"].where(times["start_s"].notna())
     in_file = times["path"].notna() & times[["start_s", "channel"]].notna().any(axis=1)
     parts, whole = [pd.DataFrame({ORIGIN: np.empty(0, np.intp)})], np.flatnonzero(~in_file)

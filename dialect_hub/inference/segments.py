@@ -14,7 +14,7 @@ from dialect_hub.inference.explanations import LONGEST_PHONE_S
 from dialect_hub.systems.base import Scores, Statistics
 from dialect_hub.systems.joining import join_matrix
 
-CHANGE_COST = 3.0
+CHANGE_COST = 2.5
 """What a change of dialect must gain in log-probability. benchmarks/segments.py chooses it."""
 
 _USUAL_PIECE_S = 5.0

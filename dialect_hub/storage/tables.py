@@ -5,7 +5,9 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv, parquet
@@ -35,16 +37,13 @@ def write_table(table: pa.Table, path: Path) -> None:
 
 def stored_columns(path: Path) -> list[str]:
     """The header of a table that ``write_table`` wrote. Any other file may give none."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    with contextlib.suppress(OSError, ValueError, IndexError, CalamineError):
+    with contextlib.suppress(OSError, ValueError, LookupError, BadZipFile):
         if path.suffix.lower() == ".parquet":
             return list(parquet.read_schema(path).names)
         if path.suffix.lower() == ".csv":
             with csv.open_csv(path) as reader:
                 return list(reader.schema.names)
-        sheet = CalamineWorkbook.from_path(path).get_sheet_by_index(0)
-        return list(map(str, sheet.to_python(nrows=1)[0]))
+        return list(pd.read_excel(path, nrows=0, engine="openpyxl").columns)
     return []
 
 
