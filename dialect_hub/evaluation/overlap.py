@@ -137,7 +137,7 @@ def _fingerprints(salt: str, rows: pd.DataFrame, columns: Sequence[str]) -> NDAr
     found = np.zeros(len(rows), np.uint64)
     for row, cell in enumerate(_content(rows, columns).tolist()):
         if hasattr(cell, "__len__") and len(cell) >= _MIN_COMPARED_LENGTH:
-            content = np.float32(cell) if isinstance(cell, list | np.ndarray) else cell
+            content: Any = np.asarray(cell, "f") if isinstance(cell, list | np.ndarray) else cell
             found[row] = xxhash.xxh3_64_intdigest(
                 content.encode() if isinstance(content, str) else bytes(content), int(salt[:8], 16)
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,7 +44,7 @@ def prediction_table(
     held_out = np.empty(len(rows), object)
     for fold in folds:
         held_out[fold.test] = fold.name
-    added = {"held_out": held_out, **dict(answers.set_axis(rows.index))}
+    added: dict[str, Any] = {"held_out": held_out, **dict(answers.set_axis(rows.index))}
     bulky = [*heavy_columns(rows), "phone_times_s", "phone_confidences"]
     own = rows.drop(columns=bulky, errors="ignore")
     return own.rename(columns={name: f"original_{name}" for name in added}).assign(**added)

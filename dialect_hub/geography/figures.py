@@ -17,7 +17,7 @@ from dialect_hub.plotting import format_label, subplots
 from dialect_hub.systems.location.sphere import COORDINATES
 
 # The first nine are close to Paul Tol's muted colours.
-_COLOURS = np.array(
+FILLS = np.array(
     "#88CCEE #CC6677 #DDCC77 #117733 #AA4499 #44AA99 #EE8866 #6655BB #999933 #882255 #BBBBBB "
     "#FFAABB".split()
 )
@@ -52,7 +52,7 @@ def cluster_map(found: Dialectometry, country: Map) -> Figure:
     """Each variety in its cluster's colour, and hatched if resampling often moves it."""
     located = found.located
     figure, (axes,) = country.figure([f"Clusters of {found.by}s"], right_in=1.5)
-    points, colours = located[COORDINATES].to_numpy(), _COLOURS[located["cluster"] - 1]
+    points, colours = located[COORDINATES].to_numpy(), FILLS[located["cluster"] - 1]
     country.fill_areas(axes, points, facecolors=colours)
     hatched = country.fill_areas(axes, points, facecolors="none", hatch="////")
     unstable = located["membership"] < _UNSTABLE
@@ -89,7 +89,7 @@ def mds_plot(found: Dialectometry) -> Figure:
     """The first two axes of multidimensional scaling."""
     figure, (axes,) = subplots(1, 6.8, 5)
     table = found.table
-    axes.scatter(table[AXES[0]], table[AXES[1]], 30, _COLOURS[table["cluster"] - 1], lw=0)
+    axes.scatter(table[AXES[0]], table[AXES[1]], 30, FILLS[table["cluster"] - 1], lw=0)
     for name, (x, y) in table[AXES[:2]].iterrows() if len(table) <= 40 else ():
         axes.annotate(format_label(name), (x, y), (4, 2), textcoords="offset points", size=7)
     axes.set(xlabel="First axis", ylabel="Second axis")
@@ -103,7 +103,7 @@ def dendrogram(found: Dialectometry) -> Figure:
     table, (tree, labels, *_) = found.table, found.clusters
     named = len(table) <= _MAX_LABELS
     figure, (axes,) = subplots(1, 6.8, max(1 + 0.11 * len(table), 3) if named else 8)
-    colours = list(_COLOURS[labels])
+    colours = list(FILLS[labels])
     for left, right in tree[:, :2].astype(int):
         colours.append(colours[left] if colours[left] == colours[right] else "0.45")
     names = [
@@ -169,7 +169,7 @@ def _mark_varieties(found: Dialectometry, country: Map, axes: Axes) -> None:
 
 def _cluster_legend(found: Dialectometry, axes: Axes, more: Sequence[Patch] = ()) -> None:
     handles = [
-        Patch(facecolor=_COLOURS[number], label=f"{number + 1}  ({stability:.2f})")
+        Patch(facecolor=FILLS[number], label=f"{number + 1}  ({stability:.2f})")
         for number, stability in enumerate(found.clusters.stability)
     ]
     style: dict[str, Any] = {"fontsize": 7.5, "title_fontsize": 8, "alignment": "left"}

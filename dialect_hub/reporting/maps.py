@@ -1,12 +1,13 @@
 """Where the dialects and the errors are, and how places differ."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
 from matplotlib.colors import Normalize
 
 from dialect_hub.geography.dialectometry import Dialectometry
-from dialect_hub.geography.figures import dialectometry_figures
+from dialect_hub.geography.figures import FILLS, dialectometry_figures
 from dialect_hub.geography.maps import Map
 from dialect_hub.plotting import format_label, style
 from dialect_hub.reporting.page import Block
@@ -25,8 +26,12 @@ def dialect_map(rows: pd.DataFrame) -> Iterator[Block]:
     positions = country.positions(points)
     for number, (dialect, own) in enumerate(places.groupby("dialect").indices.items()):
         x, y = positions[own].T
-        look = {"lw": 0.4, "ec": "white", "zorder": 5, **style(number)}
-        axes.scatter(x, y, 30, label=format_label(dialect), **look)
+        look: dict[str, Any] = {
+            **style(number),
+            "color": FILLS[number % len(FILLS)],
+            "edgecolor": "0.2",
+        }
+        axes.scatter(x, y, 48, label=format_label(dialect), lw=0.4, zorder=5, **look)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=8)
     country.label_towns(axes, country.room_of(axes, points, 3))
     text = "A marker is a place with coordinates, and shows the dialect that the data gives it."
@@ -42,7 +47,7 @@ def error_map(places: pd.DataFrame, label: str, text: str) -> Block:
     areas.set_edgecolor("0.75")
     figure.colorbar(areas, cax=axes.inset_axes((1.025, 0.25, 0.025, 0.5)), label=label)
     x, y = country.project(points).T
-    axes.scatter(x, y, 5, "black", linewidths=0, zorder=4)
+    axes.scatter(x, y, 9, "black", edgecolors="white", linewidths=0.4, zorder=4)
     country.label_towns(axes, country.room_of(axes, points))
     return Block("map", "Map of errors", text, figure)
 
