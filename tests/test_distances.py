@@ -115,9 +115,11 @@ def test_the_folder_suits_gabmap_and_is_replaced_whole(tmp_path, capsys):
         dialect_hub.distances(data, tmp_path)
 
 
-def test_recordings_are_transcribed_first(corpus, checkpoint):
+def test_recordings_are_transcribed_first(corpus, checkpoint, transcriptions):
     found = dialect_hub.distances(corpus, by="speaker", recognizer=checkpoint, device="cpu")
-    assert found.summary()["adjusted_rand_index"] == 1
+    stored = dialect_hub.distances(transcriptions, by="speaker")
+    assert found.matrix.shape == (12, 12)
+    pd.testing.assert_frame_equal(found.matrix, stored.matrix)
 
 
 @pytest.mark.parametrize(
