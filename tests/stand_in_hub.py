@@ -3,6 +3,9 @@
 Its answers follow what huggingface_hub 2.9 reads: ``create_repo``, ``create_commit`` and
 ``repo_info`` in hf_api.py, _commit_api.py, lfs.py, file_download.py, and the error codes of
 utils/_http.py. Large files travel by LFS; Xet is not imitated.
+
+Three rules come from the Hub's documentation and its public build logs: the pattern of a card's
+``dataset.type``, the paid plan that a Gradio Space needs, and the line that installs a Space.
 """
 
 import base64
@@ -12,14 +15,21 @@ import re
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from importlib import metadata
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import yaml
+from packaging.requirements import Requirement
 
 TOKEN = "hf_" + "standin" * 5
 _ID = r"(?P<id>[\w.-]+/[\w.-]+?)"
 _API = rf"/api/(?P<kind>model|dataset|space)s/{_ID}"
 _WEB = rf"/(?:(?P<kind>dataset|space)s/)?{_ID}"
+_DATASET_TYPE = re.compile(r"(?:[\w-]+/)?[\w.-]+", re.ASCII)
+# The bound on torch varies. This is a low one, so that a pin to a newer torch conflicts.
+_INSTALLED_WITH_A_SPACE = (
+    "torch<=2.11.0 gradio[oauth,mcp]=={sdk_version} uvicorn>=0.14.0 websockets>=10.4 spaces"
+)
 
 
 class Refusal(Exception):
@@ -41,6 +51,21 @@ class Repo:
         self.head = hashlib.sha1(repr((self.head, id(self), sorted(files))).encode()).hexdigest()
         self.commits[self.head] = files
 
+    def build_conflicts(self):
+        """The requirements of a Space that the Hub's own, in the same pip call, rule out."""
+        card = _metadata(self.files["README.md"].decode())
+        theirs = [Requirement(one) for one in _INSTALLED_WITH_A_SPACE.format(**card).split()]
+        extras = next(one.extras for one in theirs if one.name == "gradio")
+        for one in map(Requirement, metadata.requires("gradio")):
+            if not one.marker or any(one.marker.evaluate({"extra": name}) for name in extras):
+                theirs.append(one)
+        return [
+            str(ours)
+            for ours in map(Requirement, self.files["requirements.txt"].decode().split())
+            for one in theirs
+            if one.name == ours.name and not _overlap(one.specifier, ours.specifier)
+        ]
+
     def at(self, revision):
         commit = self.head if revision in (None, "main") else revision
         if commit not in self.commits:
@@ -49,7 +74,10 @@ class Repo:
 
 
 class StandInHub(ThreadingHTTPServer):
-    """``repos`` is keyed by kind and id. ``before`` may hold a function to call on each request."""
+    """``repos`` is keyed by kind and id. ``before`` may hold a function to call on each request.
+
+    Without ``paid``, the account cannot create a Gradio Space.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -59,6 +87,7 @@ class StandInHub(ThreadingHTTPServer):
 
     def reset(self):
         self.repos, self.blobs, self.requests, self.before = {}, {}, [], None
+        self.paid = True
 
     def add(self, kind, repo_id, files=(), visibility="public"):
         self.repos[kind, repo_id] = repo = Repo(visibility)
@@ -80,6 +109,23 @@ class StandInHub(ThreadingHTTPServer):
 
 def _metadata(card):
     return yaml.safe_load(card.split("---\n")[1]) if card.startswith("---\n") else {}
+
+
+def _overlap(first, second):
+    """Whether two ranges share a version. If ours do, one of their bounds is such a version."""
+    bounds = [bound.version for bound in (*first, *second)]
+    return not bounds or any(version in first & second for version in bounds)
+
+
+def _check_card(card):
+    try:
+        header = _metadata(card)
+    except yaml.YAMLError as error:
+        raise Refusal(400, "Bad metadata") from error
+    for model in header.get("model-index", []):
+        for result in model["results"]:
+            if not _DATASET_TYPE.fullmatch(result["dataset"]["type"]):
+                raise Refusal(400, "dataset.type fails to match the required pattern")
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -143,14 +189,13 @@ class _Handler(BaseHTTPRequestHandler):
         kind, repo_id = asked.get("type", "model"), f"{asked['organization']}/{asked['name']}"
         if not self.known or (kind, repo_id) in self.server.repos:
             raise Refusal(409 if self.known else 401, "Cannot create it")
+        if asked.get("sdk") == "gradio" and not self.server.paid:
+            raise Refusal(402, "Gradio Spaces require a subscription")
         self.server.add(kind, repo_id, visibility=asked.get("visibility", "public"))
         return {"url": f"{self.server.url}/{'' if kind == 'model' else kind + 's/'}{repo_id}"}
 
     def validate(self):
-        try:
-            _metadata(json.loads(self.body)["content"])
-        except yaml.YAMLError as error:
-            raise Refusal(400, "Bad metadata") from error
+        _check_card(json.loads(self.body)["content"])
         return {}
 
     def preupload(self):

@@ -18,6 +18,7 @@ from test_systems import CASES, full_rows
 from dialect_hub import DialectHubError, DialectIdentifier, evaluate, push, train
 from dialect_hub.hub import lookup
 from dialect_hub.recognizers.checkpoint import Checkpoint
+from dialect_hub.storage import cards
 from dialect_hub.systems import make_system
 
 ID = "lab/dialects"
@@ -43,6 +44,27 @@ def test_every_system_comes_back_with_the_same_probabilities(hub, case):
     DialectIdentifier(system).push_to_hub(ID, include="vocabulary")
     loaded = DialectIdentifier.from_pretrained(ID).system
     np.testing.assert_array_equal(loaded.predict_proba(rows), system.predict_proba(rows))
+
+
+@pytest.fixture(scope="module")
+def evaluated_model(text_model, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("evaluated")
+    text_model.save_pretrained(folder, evaluate(text_model, phone_rows(first_speaker=6, seed=1)))
+    return folder
+
+
+@pytest.mark.parametrize("credit", ["Universität Zürich", "方言", "A / B / C (2020)"])
+def test_the_hub_takes_a_card_with_any_credit(hub, evaluated_model, credit):
+    push(evaluated_model, ID, credit=credit)
+    assert {result.dataset_name for result in card_of(hub).data.eval_results} == {credit}
+
+
+def test_a_refused_card_leaves_no_empty_repository(hub, evaluated_model, monkeypatch):
+    index = {"model-index": [{"results": [{"dataset": {"type": "zürich"}}]}]}
+    monkeypatch.setattr(cards, "model_index", lambda *_: index)
+    with pytest.raises(DialectHubError, match=r"dataset\.type fails to match"):
+        push(evaluated_model, ID)
+    assert not hub.repos
 
 
 def test_revisions_load_and_stay_usable_offline(hub, text_model, monkeypatch):

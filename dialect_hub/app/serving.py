@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.hub.models import model_files
+from dialect_hub.hub.requirements import space_requirements
 from dialect_hub.hub.space import MARK, REPLACED, space_files, space_output, write_space
 from dialect_hub.hub.uploads import Repository, Upload, is_private
 from dialect_hub.recognizers.checkpoint import SHORT_NAMES
@@ -106,7 +107,12 @@ def space(
             _refuse_exposing_private(repository, model, recognizers)
         title = "Word stress" if isinstance(loaded, StressMarker) else "Dialect identifier"
         copy = model_files(kind, folder, "./model")
-        files = space_files(copy, title, recognizers, config.get("takes_audio", False))
+        requirements = space_requirements(
+            recognizers,
+            takes_audio=config.get("takes_audio", False),
+            draws_maps=not isinstance(loaded, StressMarker) and loaded.locates,
+        )
+        files = space_files(copy, title, recognizers, requirements)
         if out is not None and not dry_run:
             write_space(files, Path(out))
             log.info("Wrote the Space to %s.", out)

@@ -8,6 +8,11 @@ from huggingface_hub import errors, hf_hub_download
 from dialect_hub.errors import DialectHubError
 
 HUB_ERRORS = (OSError, ValueError, HTTPError, errors.DryRunError, errors.EntryNotFoundError)
+_REMEDIES = {
+    402: "The owner of the repository needs a paid plan for this.",
+    403: "Check what your account and its token may do there.",
+    429: "Try again later.",
+}
 
 
 def download(
@@ -37,9 +42,12 @@ def describe_error(error: BaseException) -> str:
         return "the file is missing there. Check the id, or push it again."
     if isinstance(error, errors.RepositoryNotFoundError):
         return "no such repository, or it is private. Check the id, or run `hf auth login`."
-    if status in (401, 403) or isinstance(error, errors.LocalTokenNotFoundError):
+    if status == 401 or isinstance(error, errors.LocalTokenNotFoundError):
         return "access was refused. Run `hf auth login` with a token that has the right."
     if status == 412:
         return "someone else changed the repository meanwhile. Run the command again."
     cause = getattr(error, "server_message", None) or str(error).strip().partition("\n")[0]
-    return f"{cause.rstrip('.') or type(error).__name__}. Check the connection and try again."
+    cause = " ".join(cause.split()).rstrip(".") or type(error).__name__
+    if status and 400 <= status < 500:
+        return f"the Hub refused ({status}): {cause}. {_REMEDIES.get(status, '')}".rstrip()
+    return f"{cause}. Check the connection and try again."

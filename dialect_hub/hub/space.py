@@ -7,11 +7,7 @@ from collections.abc import Sequence
 from importlib import metadata
 from pathlib import Path
 
-from dialect_hub.audio import speech
-from dialect_hub.errors import DialectHubError
 from dialect_hub.hub.uploads import Files
-from dialect_hub.recognizers.checkpoint import Checkpoint
-from dialect_hub.recognizers.recognizer import PACKAGED
 from dialect_hub.storage import cards
 from dialect_hub.storage.files import write_file
 from dialect_hub.storage.folders import OutputFolder
@@ -19,10 +15,19 @@ from dialect_hub.storage.model_folders import read_config
 
 MARK = "model/config.json"
 REPLACED = r"model/model-\w+\.skops|dialect_hub[/-].*"
-_SOURCE_SUFFIXES = (".css", ".html", ".md", ".py", ".pyi", ".toml", ".txt")  # as in setup.cfg
+_SOURCE_SUFFIXES = (
+    ".css",
+    ".html",
+    ".js",
+    ".md",
+    ".py",
+    ".pyi",
+    ".toml",
+    ".txt",
+)  # as in setup.cfg
 
 
-def space_files(model: Files, title: str, recognizers: Sequence[str], takes_audio: bool) -> Files:
+def space_files(model: Files, title: str, recognizers: Sequence[str], requirements: str) -> Files:
     """A Space holds its own copy of the model, so it needs no token."""
     header = {
         "title": title,
@@ -41,7 +46,7 @@ def space_files(model: Files, title: str, recognizers: Sequence[str], takes_audi
             if name.endswith(_SOURCE_SUFFIXES) and "/." not in name
         },
         **{f"model/{name}": content for name, content in model.items()},
-        "requirements.txt": _requirements(recognizers, takes_audio).encode(),
+        "requirements.txt": requirements.encode(),
         "app.py": package / "hub/space_app.py",
         "README.md": cards.render("space", header, title=title, recognizers=recognizers).encode(),
     }
@@ -68,23 +73,3 @@ def write_space(files: Files, folder: Path) -> None:
             if re.fullmatch(REPLACED, name) and name not in files:
                 path.unlink()
         shutil.rmtree(output.work)
-
-
-def _requirements(recognizers: Sequence[str], takes_audio: bool) -> str:
-    """The versions installed here. A model that takes no audio is spared torch."""
-    try:
-        required = metadata.requires("dialect-hub") or ()
-    except metadata.PackageNotFoundError:
-        raise DialectHubError("A Space needs dialect-hub installed: pip install .") from None
-    names = [re.split(r"[^\w.-]", line)[0] for line in required if ";" not in line]
-    needed = {name for one in recognizers for name in PACKAGED.get(one, Checkpoint).requirements}
-    needed |= set(speech.REQUIREMENTS if takes_audio else ())
-    names = sorted(set(names) - {*Checkpoint.requirements, *speech.REQUIREMENTS} | needed)
-    return "".join(f"{name}{_pin(name)}\n" for name in names)
-
-
-def _pin(name: str) -> str:
-    try:
-        return f"=={metadata.version(name).partition('+')[0]}"
-    except metadata.PackageNotFoundError:
-        return ""

@@ -7,9 +7,13 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi
+from huggingface_hub import CommitOperationAdd, CommitOperationDelete, HfApi, get_session
 from huggingface_hub.errors import HfHubHTTPError, RepositoryNotFoundError
-from huggingface_hub.utils import validate_repo_id  # type: ignore[attr-defined]
+from huggingface_hub.utils import (  # type: ignore[attr-defined]
+    build_hf_headers,
+    hf_raise_for_status,
+    validate_repo_id,
+)
 
 from dialect_hub.errors import DialectHubError, quoted
 from dialect_hub.hub.downloads import HUB_ERRORS, describe_error, download
@@ -93,20 +97,22 @@ class Repository:
 
     def commit(self, files: Mapping[str, Path | bytes], replaces: str, message: str) -> Upload:
         """Add files, and remove the others that match ``replaces``: all of that, or none of it."""
-        files = {**files, "README.md": self._card(files["README.md"])}
+        card = self._card(files["README.md"])
+        files = {**files, "README.md": card.encode()}
         removed = sorted(name for name in self._files - set(files) if re.fullmatch(replaces, name))
         sizes = {
             name: len(content) if isinstance(content, bytes) else content.stat().st_size
             for name, content in files.items()
         }
-        revision = None if self._dry_run else self._send(files, removed, message)
+        revision = None if self._dry_run else self._send(files, card, removed, message)
         prefix = "" if self.kind == "model" else f"{self.kind}s/"
         url = f"{self._api.endpoint}/{prefix}{self.repo_id}"
         return Upload(self.repo_id, url, self.private, sizes, removed, revision)
 
-    def _send(self, files: Files, removed: list[str], message: str) -> str:
+    def _send(self, files: Files, card: str, removed: list[str], message: str) -> str:
         with self._translate_errors():
             if self._head is None:
+                self._validate(card)
                 self._api.create_repo(
                     self.repo_id,
                     repo_type=self.kind,
@@ -126,6 +132,15 @@ class Repository:
                 parent_commit=seen or self._head,
             ).oid
 
+    def _validate(self, card: str) -> None:
+        """A commit checks its card too, but a refusal would then leave an empty repository."""
+        response = get_session().post(
+            f"{self._api.endpoint}/api/validate-yaml",
+            json={"content": card, "repoType": self.kind},
+            headers=build_hf_headers(),
+        )
+        hf_raise_for_status(response)
+
     def _read_state(self) -> None:
         info = self._api.repo_info(self.repo_id, repo_type=self.kind)
         # A protected Space counts as private, but anyone can use its app.
@@ -138,10 +153,10 @@ class Repository:
         self._head = info.sha
         self._files = {file.rfilename for file in getattr(info, "siblings", None) or ()}
 
-    def _card(self, new: Path | bytes) -> bytes:
+    def _card(self, new: Path | bytes) -> str:
         text = (new if isinstance(new, bytes) else new.read_bytes()).decode()
         old = self.fetch("README.md")
-        return cards.update(old.read_text("utf-8-sig", "replace") if old else "", text).encode()
+        return cards.update(old.read_text("utf-8-sig", "replace") if old else "", text)
 
     @contextlib.contextmanager
     def _translate_errors(self) -> Iterator[None]:
