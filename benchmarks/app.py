@@ -80,7 +80,7 @@ def in_the_browser(url, clips, recording, screenshot):
         for clip in clips:
             page = browser.new_page(viewport={"width": 1200, "height": 990})
             page.goto(url)
-            page.get_by_text("Drop Audio Here").wait_for()
+            page.get_by_role("button", name="Add files").wait_for()
             page.wait_for_timeout(1000)
             seconds.append(timed(lambda page=page, clip=clip: upload(page, clip, 1))[0])
             page.get_by_role("button", name="New speaker").click()

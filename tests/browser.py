@@ -16,12 +16,8 @@ _QUIET = (
 
 @contextlib.contextmanager
 def chromium(microphone=None):
-    """A browser. Its microphone plays a WAV file, if one is given."""
-    fake = [
-        "--use-fake-device-for-media-stream",
-        "--use-fake-ui-for-media-stream",
-        f"--use-file-for-fake-audio-capture={microphone}",
-    ]
+    """A browser. If a WAV file is given, pages that have the permission hear it as a microphone."""
+    fake = ["--use-fake-device-for-media-stream", f"--use-file-for-fake-audio-capture={microphone}"]
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=CHROMIUM, args=_QUIET + (fake if microphone else [])
@@ -30,8 +26,8 @@ def chromium(microphone=None):
             yield browser
 
 
-def upload(page, file, clips):
-    """Give the page a file, and wait for the answer on this many clips."""
-    page.set_input_files("input[type=file]", file)
-    heard = "text => document.getElementById('heard').textContent.includes(text)"
+def upload(page, files, clips):
+    """Give the page one file or several, and wait for the answer on this many clips."""
+    page.set_input_files("input[type=file]", files)
+    heard = "text => document.getElementById('heard').textContent.startsWith(text)"
     page.wait_for_function(heard, arg=f"{clips} clip", polling=10)

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import html
 import importlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,7 +16,11 @@ from dialect_hub.app.uploads import MAX_UPLOAD_BYTES, Uploads
 from dialect_hub.errors import DialectHubError
 
 MAX_CHARACTERS = 20_000
+IN_TURN: dict[str, Any] = {"concurrency_id": "model", "show_progress": "hidden"}
+"""The options of every event that uses the model."""
+
 _MAX_WAITING = 100
+_FONTS = ["system-ui", "sans-serif"]  # with Gradio's own, one word can be drawn in two fonts
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,8 @@ def launch(blocks: gr.Blocks, uploads: Uploads, host: str, port: int | None) -> 
     """Start a page, with everything off that would store requests or open it more widely."""
     if port is not None and not 0 < port < 65536:
         raise DialectHubError("--port takes a number from 1 to 65535.")
-    importlib.import_module("matplotlib.pyplot")  # or Gradio does, while the first visitor waits
+    with contextlib.suppress(ImportError):  # Gradio would try while the first visitor waits
+        importlib.import_module("matplotlib.pyplot")
     try:
         _, url, _ = blocks.queue(max_size=_MAX_WAITING, api_open=False).launch(
             server_name=host,
@@ -50,6 +55,7 @@ def launch(blocks: gr.Blocks, uploads: Uploads, host: str, port: int | None) -> 
             app_kwargs={"middleware": [Middleware(uploads.middleware)]},
             max_file_size=MAX_UPLOAD_BYTES,
             css=render("page.css"),
+            theme=gr.themes.Default(font=_FONTS, font_mono=["ui-monospace", "monospace"]),
             footer_links=["api"],
             prevent_thread_lock=True,
             quiet=True,
@@ -66,6 +72,18 @@ def launch(blocks: gr.Blocks, uploads: Uploads, host: str, port: int | None) -> 
             f"Cannot listen on {host}, port {port or 7860}. Choose another --host or --port."
         ) from error
     return App(url, blocks, uploads)
+
+
+def answer_on_click(
+    button: gr.Button,
+    answer: Callable[[str], Any],
+    text: gr.Textbox,
+    outputs: Sequence[Any],
+    api_name: str,
+) -> None:
+    """The browser clears the old answer first, so that it is gone if no new one comes."""
+    cleared = button.click(None, None, outputs, js=f"() => Array({len(outputs)}).fill(null)")
+    cleared.then(answer, text, outputs, api_name=api_name, **IN_TURN)
 
 
 def render(template: str, **values: Any) -> str:

@@ -30,5 +30,5 @@ def stress_page(marker: StressMarker) -> tuple[gr.Blocks, Uploads]:
             text = gr.Textbox(marker.language.example, label="Text", lines=5)
             marked = gr.Textbox(label="With stress marks", lines=5, buttons=["copy"])
         button = gr.Button("Mark", variant="primary")
-        button.click(mark, text, [marked, gr.HTML(elem_id="details")], api_name="mark")
+        page.answer_on_click(button, mark, text, [marked, gr.HTML(elem_id="details")], "mark")
     return blocks, uploads

@@ -1,0 +1,46 @@
+"""A model's answer as HTML."""
+
+import base64
+import io
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from dialect_hub.app import page
+from dialect_hub.identifier import DialectIdentifier
+from dialect_hub.inference.answers import Identification
+from dialect_hub.inference.decisions import UNFAMILIAR
+
+_MAX_STEPS = 8
+_MAP_DPI = 130
+
+
+def render_answer(
+    identifier: DialectIdentifier, answer: Identification, steps: Sequence[dict[str, Any]]
+) -> str:
+    """``steps`` are the answers so far, each with ``until``, ``dialect`` and ``probability``."""
+    if answer.reason:
+        return page.render("no_answer.html", answer=answer, unfamiliar=answer.reason == UNFAMILIAR)
+    if identifier.locates:
+        return page.render("location.html", answer=answer, picture=_map(identifier, answer))
+    parts = answer.explanation.parts if answer.explanation else []
+    # One extreme part should not make all the others look pale.
+    strong = np.percentile([abs(part["support"]) for part in parts] or [0], 95) or 1.0
+    return page.render(
+        "answer.html",
+        answer=answer,
+        steps=[steps[number] for number in evenly_spaced(len(steps))],
+        parts=[part | {"strength": np.clip(part["support"] / strong, -1, 1)} for part in parts],
+    )
+
+
+def evenly_spaced(count: int, most: int = _MAX_STEPS) -> list[int]:
+    """A few of the numbers below ``count``, evenly spaced and with the last."""
+    return np.linspace(count - 1, 0, min(count, most)).round().astype(int)[::-1].tolist()
+
+
+def _map(identifier: DialectIdentifier, answer: Identification) -> str:
+    """A PNG picture in base64. It travels inside the answer, since no file is served."""
+    identifier.draw_map(answer).savefig(picture := io.BytesIO(), format="png", dpi=_MAP_DPI)
+    return base64.b64encode(picture.getvalue()).decode()
