@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-wheel install pins
+.PHONY: demo test test-wheel install pins reference
 
 demo: $(READY)
 	$(BIN)/dialect-hub demo
@@ -23,6 +23,9 @@ $(READY): setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+reference: $(READY)
+	$(BIN)/python docs/make_reference.py
 
 # Pin what is installed. Without its +cpu suffix, torch's pin fits every build.
 pins:

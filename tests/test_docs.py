@@ -1,9 +1,12 @@
 """The manual's examples run, in order, as a reader would type them."""
 
 import re
+import runpy
 import shlex
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 import shipped
 import typer
@@ -50,6 +53,7 @@ def test_the_pages_on_your_own_recordings(reader, capsys):
     assert "new.wav: Bern" in capsys.readouterr().out
     for page in (
         "recordings",
+        "predicting",
         "transcription",
         "gpus",
         "evaluation",
@@ -60,6 +64,52 @@ def test_the_pages_on_your_own_recordings(reader, capsys):
     ):
         follow(f"docs/{page}.md")
     assert all(Path(name).exists() for name in ("det.png", "report.html", "confusions.pdf"))
+
+
+def test_the_tutorial(reader, capsys):
+    sheet = ["recording,speaker,dialect,place,latitude,longitude"]
+    for n in range(12):
+        dialect, sound = [("Bern", "Low"), ("Wallis", "High")][n % 2]
+        name = f"interviews/interview{n + 1:02d}"
+        write_audio(
+            Path(f"{name}.wav"), np.hstack([dialect_sound(sound, 4, 9 * n + k) for k in range(4)])
+        )
+        turns = {
+            "informant": [(0, 4, "a"), (8, 12, "b"), (12, 16, "c")],
+            "interviewer": [(4, 8, "d")],
+        }
+        Path(f"{name}.TextGrid").write_text(textgrid(turns, 16))
+        sheet.append(
+            f"{Path(name).name},s{n},{dialect},v{n % 6},{46.8 - n % 2 / 2},{7.3 + n % 6 / 9}"
+        )
+    Path("interviews/speakers.csv").write_text("\n".join(sheet))
+    write_audio(Path("new.wav"), dialect_sound("Low", 4, 999))
+    follow("docs/tutorial.md")
+    assert "new.wav: Bern" in capsys.readouterr().out
+    assert len(pd.read_csv("answers.csv")) == 36 and Path("maps/mds-map.png").exists()
+    exported = Path("tiers/interview01.TextGrid").read_text()
+    assert all(name in exported for name in ("interviewer", "dialect-hub phones", '"Bern"'))
+
+
+def textgrid(tiers, end_s):
+    """A TextGrid in Praat's short format."""
+    lines = [
+        'File type = "ooTextFile"',
+        'Object class = "TextGrid"',
+        0,
+        end_s,
+        "<exists>",
+        len(tiers),
+    ]
+    for name, turns in tiers.items():
+        lines += ['"IntervalTier"', f'"{name}"', 0, end_s, len(turns)]
+        lines += [f'{start}\n{end}\n"{text}"' for start, end, text in turns]
+    return "\n".join(map(str, lines)) + "\n"
+
+
+def test_the_generated_pages_are_up_to_date():
+    for page, render in runpy.run_path(ROOT / "docs/make_reference.py")["PAGES"].items():
+        assert (ROOT / "docs" / page).read_text("utf-8") == render(), "Run `make reference`."
 
 
 def test_the_page_on_swiss_german(reader, capsys):

@@ -70,7 +70,9 @@ def test_the_corpus_is_counted(made, rows):
     shares = made.tables["phone-frequencies"].set_index("phone")["<b>x</b>"]
     assert shares["a"] == pytest.approx(100 * said.count("a") / len(said))
     assert len(made.tables["sentence"]) == 3
-    assert {"map", "mds-map", "cluster-map", "groups", "calibration", "stability"} <= set(made.figures)
+    assert {"map", "mds-map", "cluster-map", "groups", "calibration", "stability"} <= set(
+        made.figures
+    )
 
 
 def test_the_planted_ngram_is_found_with_its_speakers_and_context(made):

@@ -45,7 +45,7 @@ def prediction_table(
     for fold in folds:
         held_out[fold.test] = fold.name
     added: dict[str, Any] = {"held_out": held_out, **dict(answers.set_axis(rows.index))}
-    bulky = [*heavy_columns(rows), "phone_times_s", "phone_confidences"]
+    bulky = [*heavy_columns(rows), "phone_times_s", "phone_ends_s", "phone_confidences"]
     own = rows.drop(columns=bulky, errors="ignore")
     return own.rename(columns={name: f"original_{name}" for name in added}).assign(**added)
 
