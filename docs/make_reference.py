@@ -9,6 +9,8 @@ import typer
 import dialect_hub
 from dialect_hub import stress, systems
 from dialect_hub.cli.commands import app
+from dialect_hub.recognizers.whisper.encoder import DEFAULT_ENCODER
+from dialect_hub.recognizers.whisper.layout import WHISPER_SMALL
 
 NOTE = "`make reference` generates this page from the code."
 
@@ -36,7 +38,8 @@ def api():
                     member = getattr(found, method, None)
                     if _is_documented_method(member) and not re.match("_|set_.*_request", method):
                         lines += _entry("####", f"{name}.{method}", member)
-    return "\n".join(lines) + "\n"
+    # The environment may have set another default, which is not the page's.
+    return "\n".join(lines).replace(repr(DEFAULT_ENCODER), repr(WHISPER_SMALL)) + "\n"
 
 
 def _is_documented_method(member):

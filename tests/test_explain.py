@@ -12,7 +12,7 @@ import dialect_hub
 from dialect_hub.systems import make_system
 from dialect_hub.systems.base import sum_rows
 
-NOT_LINEAR = {"rbf-svm", "forest", "xgboost"}
+NOT_LINEAR = {"rbf-svm", "forest", "xgboost", "profiles"}
 
 
 @pytest.mark.parametrize("case", CASES)
