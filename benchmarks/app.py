@@ -97,7 +97,7 @@ def main():
     rows = transcribed(args)
     held_out = rows[rows["fold"] == "0"].drop_duplicates("dialect")["audio"].tolist()[:8]
     with tempfile.TemporaryDirectory() as scratch:
-        model = dialect_hub.train(rows, Path(scratch, "model"), where=["fold!=0"])
+        model = dialect_hub.train(rows, Path(scratch, "model"), "fusion", where=["fold!=0"])
         starts = [np.concatenate(list(decode(file)))[: 10 * SAMPLE_RATE] for file in held_out]
         clips = [
             write_audio(Path(scratch, f"{n}.wav"), samples, codec="pcm_s16le")

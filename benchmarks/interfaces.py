@@ -41,9 +41,10 @@ def main():
     phones, texts = args.work / "accents", args.data / "norwegian"
     (lines := args.work / "lines.txt").write_text("ka du ha løsst å prat omm\n" * 20, "utf-8")
     ours = "-m", "dialect_hub"
+    on_phones = phones, "--system", "fusion", "--where", "fold!=0"
     for name, repeats, command in (
         ("--help", 5, (*ours, "--help")),
-        ("train, accents", 1, (*ours, "train", phones, "--where", "fold!=0", "--out", model)),
+        ("train, accents", 1, (*ours, "train", *on_phones, "--out", model)),
         ("train, norwegian", 1, (*ours, "train", texts, "--out", text_model)),
         ("evaluate, accents", 1, (*ours, "evaluate", model, phones, "--where", "fold=0")),
         ("evaluate, norwegian", 1, (*ours, "evaluate", text_model, texts)),
