@@ -12,11 +12,9 @@ from pathlib import Path
 
 import dialect_hub
 from dialect_hub.cli.printing import print_evaluation
-from dialect_hub.corpora.layouts.archimob import CREDIT
 from dialect_hub.storage.files import write_file
 
 FEWEST_SPEAKERS = 3
-AREAS_CREDIT = "with areas and coordinates from Helsinki-NLP's dialect-topic-model (CC BY 4.0)"
 LIMIT = "These are people's transcriptions, so they also carry each transcriber's habits."
 
 
@@ -42,9 +40,7 @@ def main():
     logging.getLogger("dialect_hub").setLevel(logging.INFO)
 
     corpus = dialect_hub.Corpus.read(args.download).labelled()
-    rows = corpus.rows
-    corpus = corpus.with_rows(rows.assign(source_credit=f"{CREDIT}, {AREAS_CREDIT}"))
-    speakers = rows.groupby("dialect")["speaker_id"].nunique()
+    speakers = corpus.rows.groupby("dialect")["speaker_id"].nunique()
     areas = ["dialect=" + ",".join(speakers.index[speakers >= FEWEST_SPEAKERS])]
     out, folds = args.out, {"seed": args.seed, "jobs": args.jobs}
 

@@ -14,7 +14,7 @@ from dialect_hub.evaluation.confounds import warn_of_confounds
 from dialect_hub.evaluation.holdout import speaker_folds, value_folds
 from dialect_hub.systems import NGramSystem
 
-ROWS = phone_rows(lean=0.6).assign(fold=lambda rows: rows.index // 10 % 3)
+ROWS = phone_rows(lean=0.6).assign(fold=lambda rows: rows.index // 10 % 3, east_m=2_683_100.25)
 
 
 def test_pooled_figures_and_predictions_equal_a_loop_over_the_folds(tmp_path):
@@ -24,6 +24,7 @@ def test_pooled_figures_and_predictions_equal_a_loop_over_the_folds(tmp_path):
         model = train(ROWS[ROWS["fold"] != fold], system="ngram")
         plain[ROWS["fold"] == fold] = model.system.predict(ROWS[ROWS["fold"] == fold])
     written, level = pd.read_csv(tmp_path / "p.csv"), result["by_join"]["1"]
+    assert written["east_m"].tolist() == ROWS["east_m"].tolist()
     assert written["predicted_dialect"].tolist() == plain.tolist()
     assert written["held_out"].tolist() == ROWS["fold"].tolist()
     assert level["macro_f1"] == pytest.approx(
@@ -133,8 +134,8 @@ def test_a_transcriber_who_is_learned_in_place_of_the_dialect_is_found(caplog):
         ({"folds": "village"}, "'village', which the data lacks"),
         ({"folds": "speaker", "group": "fold"}, "goes with a number"),
         ({"folds": "dialect"}, "cannot be learned"),
-        ({"predictions": "rows.csv"}, "holds no predictions"),
-        ({"predictions": "answers.doc"}, ".csv or .parquet"),
+        ({"predictions": "rows.csv"}, "is part of the data"),
+        ({"predictions": "answers.doc"}, ".xlsx or .parquet"),
     ],
 )
 def test_bad_options_are_refused(options, message, tmp_path, monkeypatch):

@@ -6,6 +6,7 @@ import os
 import shutil
 import tarfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -253,3 +254,30 @@ def test_a_column_whose_name_begins_with_fold_chooses_no_fold():
     rows = pd.DataFrame({"phones": "a", "split": ["train", "test"], "fold note": "x"})
     corpus = Corpus.read(rows, where=["fold note=x"]).take_split(None, ["test"])
     assert corpus.rows["split"].tolist() == ["test"]
+
+
+def test_a_table_finds_its_audio_in_zip_files_beside_it(tmp_path):
+    (tmp_path / "metadata.csv").write_text("file_name,dialect\nx/a.wav,BE\nb.wav,ZH\n")
+    for archive, name in (("one", "x/a.wav"), ("two", "b.wav"), ("other", "paper.pdf")):
+        with zipfile.ZipFile(tmp_path / f"{archive}.zip", "w") as file:
+            file.writestr(name, archive)
+    rows = Corpus.read(tmp_path).rows
+    assert [Path(path).read_text() for path in rows["audio"]] == ["one", "two"]
+
+
+@pytest.mark.parametrize(
+    "sheet", ["recording,dialect\na,BE\nb,ZH", "File;Dialekt\nA.TXT;BE\nb.txt;ZH"]
+)
+def test_a_sheet_describes_the_text_files_beside_it(tmp_path, sheet):
+    (tmp_path / "a.txt").write_text("grüessech\nuf widerluege")
+    (tmp_path / "b.txt").write_text("grüezi")
+    (tmp_path / "list.csv").write_text(sheet)
+    assert list(Corpus.read(tmp_path).rows["dialect"]) == ["BE", "BE", "ZH"]
+
+
+@pytest.mark.parametrize("table", ["text,dialect\ngrüezi,ZH", "file,dialect\nelsewhere.wav,ZH"])
+def test_notes_do_not_hide_a_table_of_speech(tmp_path, table):
+    for name in ("protocol.txt", "consent.txt"):
+        (tmp_path / name).write_text("Recorded in spring.")
+    (tmp_path / "list.csv").write_text(table)
+    assert list(Corpus.read(tmp_path).rows["dialect"]) == ["ZH"]

@@ -89,6 +89,7 @@ def test_archimob_has_informants_only_and_their_areas(tmp_path):
         assert list(rows["speaker_id"]) == ["A1001", "A1001", "B1002"]
         assert list(rows["latitude"].round(1)) == [46.9, 46.9, 47.6]
         assert set(rows["text"]) == {"ja gsi"}
+        assert rows["source_credit"].str.contains("Zurich.*Helsinki").all()
 
 
 @pytest.mark.parametrize(

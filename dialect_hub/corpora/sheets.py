@@ -170,7 +170,7 @@ def _line_numbers(ours: "pd.Series[str]", keys: "pd.Series[str]", path: Path) ->
 def _recording_key(name: str) -> str:
     name = fold_name(name).replace("\\", "/").removeprefix("./")
     stem, suffix = os.path.splitext(name)
-    return stem if is_audio(name) or suffix in READERS else name
+    return stem if is_audio(name) or suffix in (*READERS, ".txt") else name
 
 
 def _listed_recordings(rows: pd.DataFrame, listed: set[str], path: Path) -> "pd.Series[str]":

@@ -13,9 +13,10 @@ from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.corpora.schema import require
 from dialect_hub.errors import AudioError, DialectHubError, quoted
 from dialect_hub.features.base import FEATURES, Feature, feature_type, is_empty
+from dialect_hub.features.clips import Clip
 from dialect_hub.features.network import NetworkFeature
 from dialect_hub.features.runner import add_cached
-from dialect_hub.features.streaming import analyse_recordings
+from dialect_hub.features.streaming import analyse_recordings, analyse_stretches
 from dialect_hub.parallel import available_cores
 from dialect_hub.recognizers.int8.babble import babble
 from dialect_hub.recognizers.network import Network, Provenance
@@ -107,6 +108,10 @@ class Frontend:
     def analyse(self, sources: Sequence[str | bytes]) -> Iterator[pd.DataFrame | AudioError]:
         """Each recording's pieces with their features, or its error. Nothing is stored."""
         return analyse_recordings(sources, self._for_audio())
+
+    def analyse_stretches(self, clips: Sequence[Clip]) -> dict[str, pd.DataFrame | AudioError]:
+        """The same for stretches of recordings, under their keys. Each file is decoded once."""
+        return analyse_stretches(clips, self._for_audio())
 
     def warm_up(self) -> None:
         """Load the detector and the networks, so that the first recording need not wait."""

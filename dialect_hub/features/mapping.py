@@ -1,4 +1,4 @@
-"""Transcribing the rows that ``Dataset.map`` hands over."""
+"""The rows that ``Dataset.map`` hands over: what audio they ask for, and its phones."""
 
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -10,9 +10,9 @@ import pandas as pd
 from dialect_hub import states
 from dialect_hub.audio import as_source
 from dialect_hub.errors import AudioError, InputError
-from dialect_hub.features.clips import Clip, by_file, span_of
+from dialect_hub.features.clips import Clip, span_of
 from dialect_hub.features.phones import Phones
-from dialect_hub.features.streaming import analyse_clips
+from dialect_hub.features.streaming import analyse_stretches
 from dialect_hub.recognizers.recognizer import Recognizer
 
 _NUMBERS = ("sampling_rate", "channel", "start_s", "duration_s", "end_s")
@@ -26,19 +26,27 @@ def transcribe_rows(recognizer: Recognizer, rows: Mapping[str, Any]) -> dict[str
     if not _is_batch(given["audio"]):
         found = transcribe_rows(recognizer, {name: [cell] for name, cell in given.items()})
         return {name: cells[0] for name, cells in found.items()}
-    batch = [dict(zip(given, cells, strict=True)) for cells in zip(*given.values(), strict=True)]
-    files = by_file(_clip(row, str(number)) for number, row in enumerate(batch))
-    feature, joined = Phones(network=recognizer), {}
-    clips = (clip for file in files for clip in file)
-    for clip, pieces in zip(clips, analyse_clips(files, [feature]), strict=True):
-        number = int(clip.key)
-        if isinstance(pieces, AudioError):
-            unnamed = batch[number].get("id", f"row {number + 1} of the batch")
-            name = clip.path if isinstance(clip.path, str) else unnamed
+    clips = batch_clips(given)
+    feature, joined = Phones(network=recognizer), []
+    analysed = analyse_stretches(clips, [feature])
+    for number, clip in enumerate(clips):
+        if isinstance(pieces := analysed[clip.key], AudioError):
+            unnamed = given["id"][number] if "id" in given else f"row {number + 1} of the batch"
+            name = clip.path if clip.path and isinstance(clip.path, str) else unnamed
             raise AudioError(f"Cannot read {name}: {pieces}.")
-        joined[number] = _joined(pieces) | dict(feature.provenance_cells())
+        joined.append(_joined(pieces) | dict(feature.provenance_cells()))
     names = [*feature.filled, *feature.provenance_columns]
-    return {name: [joined[number][name] for number in range(len(batch))] for name in names}
+    return {name: [row[name] for row in joined] for name in names}
+
+
+def batch_clips(batch: Mapping[Any, Any], sampling_rate: int | None = None) -> list[Clip]:
+    """What each row asks for, with the row's number as its key."""
+    names = [name for name in ("audio", *_NUMBERS) if name in batch]
+    rows = (
+        {"sampling_rate": sampling_rate} | dict(zip(names, cells, strict=True))
+        for cells in zip(*(batch[name] for name in names), strict=True)
+    )
+    return [_clip(row, str(number)) for number, row in enumerate(rows)]
 
 
 def _is_batch(audio: Any) -> bool:
@@ -62,7 +70,8 @@ def _clip(row: Mapping[str, Any], key: str) -> Clip:
         raise InputError(f"A row's {negative[0]} is {stated[negative[0]]:g}. Correct it.")
     rate, channel = (int(stated[name]) if name in stated else None for name in _NUMBERS[:2])
     span = span_of(stated.get("start_s"), stated.get("duration_s"))
-    return Clip(as_source(row["audio"], rate), channel, span, key, 0)
+    source = "" if row["audio"] is None else as_source(row["audio"], rate)
+    return Clip(source, channel, span, key, 0)
 
 
 def _joined(pieces: pd.DataFrame) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from dialect_hub.audio import Span
 from dialect_hub.audio.speech import Speech
 from dialect_hub.errors import AudioError
 from dialect_hub.features.base import Feature
-from dialect_hub.features.clips import Clip, Failure, PieceInfo, decode_files
+from dialect_hub.features.clips import Clip, Failure, PieceInfo, by_file, decode_files
 
 Values = list[Mapping[str, Any]]
 _InFlight = tuple[PieceInfo, Speech, Values]
@@ -49,13 +49,21 @@ def analyse_recordings(
 ) -> Iterator[pd.DataFrame | AudioError]:
     """Yield each recording's rows, or its error, in order. All share one stream of pieces."""
     files = [[Clip(one, None, Span(), str(number), 0)] for number, one in enumerate(sources)]
-    return analyse_clips(files, features)
+    return _analyse_files(files, features)
 
 
-def analyse_clips(
+def analyse_stretches(
+    clips: Iterable[Clip], features: Sequence[Feature]
+) -> dict[str, pd.DataFrame | AudioError]:
+    """The same for any clips, under their keys. Each file is decoded once."""
+    files = by_file(clips)
+    keys = (clip.key for file in files for clip in file)
+    return dict(zip(keys, _analyse_files(files, features), strict=True))
+
+
+def _analyse_files(
     files: Sequence[list[Clip]], features: Sequence[Feature]
 ) -> Iterator[pd.DataFrame | AudioError]:
-    """The same for the clips of each file, as ``by_file`` groups them."""
     waiting = deque(clip.key for file in files for clip in file)
     rows: dict[str, dict[int, Any]] = defaultdict(dict)
     sizes: dict[str, int] = {}

@@ -6,6 +6,7 @@ The Hub's client is slow to import, so a folder is found without it.
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 from dialect_hub.errors import DialectHubError
 from dialect_hub.storage import HUB_ID
@@ -35,6 +36,13 @@ def find_snapshot(
     """A checkpoint's settings, and its weights under the first of these patterns that it has."""
     from httpx2 import HTTPError
     from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class LateBar(tqdm):
+        """Files that are in the cache already show no progress."""
+
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"delay": 1})
 
     # A commit never changes, so one that is in the cache needs no request to the Hub.
     if revision and re.fullmatch("[0-9a-f]{40}", revision):
@@ -44,7 +52,7 @@ def find_snapshot(
     try:
         for pattern in weights:
             folder = snapshot_download(
-                repo_id, revision=revision, allow_patterns=["*.json", pattern]
+                repo_id, revision=revision, allow_patterns=["*.json", pattern], tqdm_class=LateBar
             )
             if any(Path(folder).glob(pattern)):
                 break

@@ -13,6 +13,7 @@ from dialect_hub.audio.speech import original_positions
 from dialect_hub.corpora.encoder_frames import unpack
 from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.features.frames import FRAMES
+from dialect_hub.features.phones import PER_PHONE, phone_spans
 from dialect_hub.inference.decisions import Decider, is_timed, row_starts
 from dialect_hub.recognizers.whisper.layout import FRAME_SAMPLES
 from dialect_hub.systems.base import System
@@ -22,7 +23,6 @@ from dialect_hub.systems.tokens import split_parts
 _STRETCHES = 5
 _LONGEST_STRETCH = {"phones": 8, "text": 2, FRAMES: 3}
 _FRAMES_IN_A_MOMENT = 6
-LONGEST_PHONE_S = 0.25
 
 
 @dataclass(frozen=True)
@@ -90,14 +90,11 @@ def _phones_or_words(system: System, rows: pd.DataFrame) -> _Parts:
     column = next(name for name in (*system.columns_, "phones") if name in ("phones", "text"))
     split = split_parts(rows[column] if column in rows else pd.Series([""] * len(rows)))
     names, offsets = split.flatten().to_pylist(), split.offsets.to_numpy().astype(np.intp)
-    spans, timing = np.zeros((len(names), 2)), rows.reindex(columns=["duration_s", "phone_times_s"])
-    for span, (duration_s, starts) in zip(
-        np.split(spans, offsets[1:-1]), timing.itertuples(index=False), strict=True
-    ):
-        span[:, 1] = duration_s
-        if np.shape(starts) == (len(span),):
-            span[:, 0] = starts
-            span[:, 1] = np.minimum([*starts[1:], duration_s], span[:, 0] + LONGEST_PHONE_S)
+    spans = np.zeros((len(names), 2))
+    timing = rows.reindex(columns=["duration_s", *PER_PHONE]).to_dict("records")
+    for span, row in zip(np.split(spans, offsets[1:-1]), timing, strict=True):
+        timed = np.shape(row["phone_times_s"]) == (len(span),)
+        span[:] = phone_spans(row) if timed else (0, row["duration_s"])
     return _Parts(system.evidence(rows).spread(offsets), names, spans, column)
 
 

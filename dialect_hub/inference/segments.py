@@ -9,8 +9,8 @@ from dialect_hub.audio import SAMPLE_RATE
 from dialect_hub.corpora.encoder_frames import unpack
 from dialect_hub.corpora.speakers import Numbers
 from dialect_hub.features.frames import FRAMES
+from dialect_hub.features.phones import phone_spans
 from dialect_hub.inference.decisions import Decider, row_starts
-from dialect_hub.inference.explanations import LONGEST_PHONE_S
 from dialect_hub.systems.base import Scores, Statistics
 from dialect_hub.systems.joining import join_matrix
 
@@ -87,5 +87,5 @@ def _speech_spans(row: dict[Any, Any]) -> Scores:
     if pd.notna(row.get(FRAMES)):
         return unpack(row[FRAMES]).stretches / SAMPLE_RATE
     if np.ndim(starts := row.get("phone_times_s", 0)) and len(starts):
-        return np.array([[starts[0], min(starts[-1] + LONGEST_PHONE_S, row["duration_s"])]], float)
+        return np.array([[starts[0], phone_spans(row)[-1, 1]]], float)
     return np.array([[0, row["duration_s"]]], float)

@@ -15,7 +15,8 @@ from matplotlib.figure import Figure
 from dialect_hub import __version__
 from dialect_hub.errors import DialectHubError
 from dialect_hub.plotting import render_figure
-from dialect_hub.storage.files import spreadsheet_text, write_file
+from dialect_hub.storage.files import write_file
+from dialect_hub.storage.tables import spreadsheet_text
 
 MAX_TABLE_ROWS = 400
 SECTIONS = ("The corpus", "Places", "Results", "Settings", "Errors", "Confounds", "Why")

@@ -7,17 +7,12 @@ import re
 import secrets
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
 
 from dialect_hub.errors import DialectHubError
 
 log = logging.getLogger(__name__)
 
 MAX_TEXT_BYTES = 2 << 30
-FORMULA = r"\s*[=+\-@]"
-"""How a cell begins that a spreadsheet would run."""
 
 
 def decode_text(data: bytes, source: object, unicode_only: bool = False) -> str:
@@ -70,15 +65,3 @@ def drafting(path: Path) -> Iterator[Path]:
         raise OSError(error.errno, error.strerror, str(path)) from error  # not the draft's name
     finally:
         draft.unlink(missing_ok=True)
-
-
-def spreadsheet_text(table: pd.DataFrame) -> str:
-    """CSV that is taken for UTF-8, and in which no cell is a formula."""
-    safe = table.rename(columns=_escape_formula)
-    for name in safe.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = safe[name].astype(object).map(_escape_formula)
-    return "\ufeff" + safe.to_csv(index=False, float_format="%.6g", lineterminator="\n")
-
-
-def _escape_formula(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and re.match(FORMULA, cell) else cell

@@ -2,9 +2,10 @@
 
 import codecs
 import contextlib
+import io
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from zipfile import BadZipFile
 
 import pandas as pd
@@ -13,10 +14,11 @@ import pyarrow.compute as pc
 from pyarrow import csv, parquet
 
 from dialect_hub.errors import DialectHubError
-from dialect_hub.storage.files import FORMULA, drafting
+from dialect_hub.storage.files import drafting
 
 _SHEET_ROWS, _CELL_CHARACTERS = 1_048_575, 32_767
 _BLOCK_ROWS = 10_000
+_FORMULA = r"^(\s*[=+\-@])"  # how a cell begins that a spreadsheet would run
 _NUMBER = r"^[+-]?\d+([.,]\d+)?$"
 
 
@@ -31,8 +33,15 @@ def check_table_format(path: Path, rows: int = 0) -> None:
 def write_table(table: pa.Table, path: Path) -> None:
     """Write the format that the path's suffix names."""
     check_table_format(path, len(table))
-    with drafting(path) as draft:
-        _WRITERS[path.suffix.lower()](table, draft)
+    with drafting(path) as draft, draft.open("wb") as file:
+        _WRITERS[path.suffix.lower()](table, file)
+
+
+def spreadsheet_text(table: pd.DataFrame) -> str:
+    """A small table as CSV. Its columns may mix numbers and text."""
+    plain = table.astype({name: "str" for name in table if table[name].dtype in (object, bool)})
+    _write_csv(pa.Table.from_pandas(plain, preserve_index=False), file := io.BytesIO())
+    return file.getvalue().decode()
 
 
 def stored_columns(path: Path) -> list[str]:
@@ -47,16 +56,15 @@ def stored_columns(path: Path) -> list[str]:
     return []
 
 
-def _write_csv(table: pa.Table, path: Path) -> None:
+def _write_csv(table: pa.Table, file: IO[bytes]) -> None:
     names = _without_formulas(pa.array(table.column_names)).to_pylist()
-    with path.open("wb") as file:
-        file.write(codecs.BOM_UTF8)  # Excel takes a file without it for Windows-1252
-        for number, columns in enumerate(_blocks(table)):
-            block = pa.table(list(map(_without_formulas, columns)), names)
-            csv.write_csv(block, file, csv.WriteOptions(include_header=not number))
+    file.write(codecs.BOM_UTF8)  # Excel takes a file without it for Windows-1252
+    for number, columns in enumerate(_blocks(table)):
+        block = pa.table(list(map(_without_formulas, columns)), names)
+        csv.write_csv(block, file, csv.WriteOptions(include_header=not number))
 
 
-def _write_workbook(table: pa.Table, path: Path) -> None:
+def _write_workbook(table: pa.Table, file: IO[bytes]) -> None:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
 
@@ -77,12 +85,12 @@ def _write_workbook(table: pa.Table, path: Path) -> None:
     for columns in _blocks(table):
         for row in zip(*(column.to_pylist() for column in columns), strict=True):
             sheet.append(list(map(cell, row)))
-    book.save(path)
+    book.save(file)
 
 
 def _blocks(table: pa.Table) -> Iterator[list[Any]]:
     """A few rows at a time, as columns of numbers, truth values and text."""
-    for start in range(0, len(table), _BLOCK_ROWS):
+    for start in range(0, max(len(table), 1), _BLOCK_ROWS):
         yield list(map(_plain, table.slice(start, _BLOCK_ROWS).columns))
 
 
@@ -101,7 +109,7 @@ def _without_formulas(column: Any) -> Any:
     """An apostrophe goes before what a spreadsheet would run. A signed number needs none."""
     if not _is_text(column):
         return column
-    escaped = pc.replace_substring_regex(column, f"^({FORMULA})", r"'\1", max_replacements=1)
+    escaped = pc.replace_substring_regex(column, _FORMULA, r"'\1", max_replacements=1)
     return pc.if_else(pc.match_substring_regex(column, _NUMBER), column, escaped)
 
 

@@ -22,13 +22,7 @@ from dialect_hub.evaluation.holdout import (
     untrained_dialects,
     value_folds,
 )
-from dialect_hub.evaluation.predictions import (
-    check_predictions_file,
-    dialect_answers,
-    location_answers,
-    prediction_table,
-    save_predictions,
-)
+from dialect_hub.evaluation.predictions import dialect_answers, fold_names, location_answers
 from dialect_hub.evaluation.probes import measure_confounds
 from dialect_hub.evaluation.summary import compare_levels, join_notes, summarize_levels, trial_notes
 from dialect_hub.evaluation.trials import DEFAULT_JOINS, Levels, checked_joins
@@ -36,6 +30,12 @@ from dialect_hub.features.frames import FRAMES
 from dialect_hub.features.frontend import drop_empty
 from dialect_hub.geography.cross_validation import held_out_errors, place_folds
 from dialect_hub.geography.metrics import summarize_errors
+from dialect_hub.inference.prediction_files import (
+    check_predictions_file,
+    own_columns,
+    save_predictions,
+    side_by_side,
+)
 from dialect_hub.systems import FusionSystem, LocationSystem, System
 from dialect_hub.systems.catalogue import fuse_recognizers
 from dialect_hub.workflows.train import (
@@ -94,7 +94,7 @@ def cross_validate(
     join
         The numbers of utterances in a decision.
     predictions
-        A CSV or Parquet file for the first system's answer on each row.
+        A .csv, .xlsx or .parquet file for the first system's answer on each row.
     confounds
         Also measure each metadata column as a confound, which takes further fits.
     split
@@ -107,15 +107,13 @@ def cross_validate(
         name: system_for(target, one, settings, recognizers, encoder)
         for name, one in _named_systems(system).items()
     }
-    kinds, joins = (
-        {isinstance(one, LocationSystem) for one in systems.values()},
-        checked_joins(join),
-    )
+    joins = checked_joins(join)
+    kinds = {isinstance(one, LocationSystem) for one in systems.values()}
     if len(kinds) > 1:
         raise DialectHubError("To compare systems that locate speakers, add --target location.")
     (locates,) = kinds
     if predictions:
-        check_predictions_file(Path(predictions))
+        check_predictions_file(predictions := Path(predictions).expanduser(), [data, *also])
     corpus = read_training(data, where, leave_out, columns, audio_roots)
     corpus = with_targets(corpus.take_split(split or "all", []), locates, geonames)
     count, column = _fold_choice(corpus.rows, folds, group)
@@ -155,7 +153,8 @@ def cross_validate(
     plan = _Plan(systems, tables, parts, joins, shared_text, jobs)
     found = plan.locate(bool(predictions)) if locates else plan.classify(confounds, seed)
     if predictions:
-        save_predictions(prediction_table(rows, parts, found.answers), Path(predictions))
+        answers = side_by_side(fold_names(parts, len(rows)), found.answers)
+        save_predictions(side_by_side(own_columns(rows), answers), Path(predictions))
     named = "speaker_id" in rows and rows["speaker_id"].notna().all()
     return {
         **found.figures[first],

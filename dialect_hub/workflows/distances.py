@@ -15,8 +15,9 @@ from dialect_hub.geography import gabmap
 from dialect_hub.geography.dialectometry import Dialectometry, named_varieties
 from dialect_hub.geography.figures import dialectometry_figures
 from dialect_hub.plotting import FORMATS, render_figure
-from dialect_hub.storage.files import replace_atomically, spreadsheet_text
+from dialect_hub.storage.files import replace_atomically
 from dialect_hub.storage.folders import OutputFolder
+from dialect_hub.storage.tables import spreadsheet_text
 from dialect_hub.systems import NGramSystem
 from dialect_hub.workflows.train import with_features
 

@@ -11,13 +11,17 @@ from dialect_hub.corpora.corpus import Corpus
 from dialect_hub.corpora.schema import require
 from dialect_hub.corpora.sources import Data
 from dialect_hub.corpora.speakers import Numbers, group_numbers, speaker_numbers
-from dialect_hub.corpora.store import heavy_columns, to_arrow
 from dialect_hub.errors import DialectHubError
-from dialect_hub.features.base import feature_type
 from dialect_hub.features.clips import recording_ids
 from dialect_hub.identifier import DialectIdentifier
 from dialect_hub.inference.decisions import ORIGIN
-from dialect_hub.storage.tables import check_table_format, stored_columns, write_table
+from dialect_hub.inference.prediction_files import (
+    check_predictions_file,
+    own_columns,
+    save_predictions,
+    side_by_side,
+)
+from dialect_hub.storage.tables import check_table_format
 
 log = logging.getLogger(__name__)
 
@@ -60,7 +64,7 @@ def predict(
     if by not in ("row", "recording", "speaker"):
         raise DialectHubError(f"--by takes row, recording or speaker, not '{by}'.")
     if out is not None:
-        _check_out(out := Path(out).expanduser(), [data, *also])
+        check_predictions_file(out := Path(out).expanduser(), [data, *also])
     if not isinstance(model, DialectIdentifier):
         model = DialectIdentifier.from_pretrained(model)
     decider, reads = model.decider(among, unsure_below), model.system.columns_
@@ -82,28 +86,14 @@ def predict(
         model.system.statistics(pieces.iloc[:: len(pieces) // _ROWS_TRIED + 1])
     answers = model.answer_table(decider, pieces, count, adapt)
 
-    own = _own_columns(rows) if by == "row" else _shared_columns(_own_columns(rows), numbers)
-    table = pd.concat([_make_room(own, list(answers.columns)), answers], axis=1)
+    own = own_columns(rows) if by == "row" else _shared_columns(own_columns(rows), numbers)
+    table = side_by_side(own, answers)
     for reason, refused in answers["reason"].value_counts().items():
         log.warning("No answer for %s of %s %ss: %s.", f"{refused:,}", f"{count:,}", by, reason)
     if out is not None:
-        write_table(to_arrow(table), out)
+        save_predictions(table, out)
         log.info("Wrote %s rows to %s.", f"{count:,}", out)
     return table
-
-
-def _check_out(out: Path, sources: Sequence[object]) -> None:
-    """Only an earlier table of predictions is replaced, and never one that is being read."""
-    check_table_format(out)
-    if not out.exists():
-        return
-    named = [source.source if isinstance(source, Corpus) else source for source in sources]
-    paths = [Path(source).expanduser() for source in named if isinstance(source, str | Path)]
-    around = [out, *out.resolve().parents]
-    if any(path.samefile(one) for path in paths if path.exists() for one in around):
-        raise DialectHubError(f"{out} is part of the data. Give --out another file.")
-    if not {"predicted_dialect", "predicted_latitude"} & set(stored_columns(out)):
-        raise DialectHubError(f"{out} exists and holds no predictions. Give --out another file.")
 
 
 def _decision_numbers(rows: pd.DataFrame, by: str) -> Numbers:
@@ -121,12 +111,6 @@ def _decision_numbers(rows: pd.DataFrame, by: str) -> Numbers:
     return group_numbers(recordings, pd.factorize(speakers)[0])
 
 
-def _own_columns(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of the features, only transcriptions go out."""
-    features = [name for name in rows.columns if feature_type(name) and rows[name].dtype != "str"]
-    return rows.drop(columns=[*heavy_columns(rows), *features, "audio_key"], errors="ignore")
-
-
 def _shared_columns(rows: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
     """A line for each group: the values on which its rows agree, their count and their length."""
     firsts, sizes = np.unique(numbers, return_index=True)[1], np.bincount(numbers)
@@ -139,12 +123,4 @@ def _shared_columns(rows: pd.DataFrame, numbers: Numbers) -> pd.DataFrame:
             shared[name] = cells.iloc[firsts].reset_index(drop=True).where(agreed)
     if "duration_s" in rows:
         shared["duration_s"] = np.bincount(numbers, rows["duration_s"].to_numpy(float)).round(3)
-    return _make_room(shared, ["rows"]).assign(rows=sizes)
-
-
-def _make_room(table: pd.DataFrame, names: list[str]) -> pd.DataFrame:
-    """Columns that have one of these names get ``original_`` before it."""
-    if not (taken := table.columns.intersection(names)).size:
-        return table
-    renamed = {name: f"original_{name}" for name in taken}
-    return _make_room(table, list(renamed.values())).rename(columns=renamed)
+    return side_by_side(shared, pd.DataFrame({"rows": sizes}))

@@ -24,7 +24,7 @@ _REDEFINED = ("system", "join", "split")
     option("--folds K|speaker|COLUMN", "A number, or what to hold out in turn.", default="5"),
     option("--group COLUMN", "Keep each of its values within one fold."),
     options.JOINS,
-    option("--predictions FILE", "Write each row's answer: CSV or Parquet.", Path),
+    option("--predictions FILE", "Write each row's answer: .csv, .xlsx or .parquet.", Path),
     flag("--confounds/--no-confounds", "Also check the metadata columns.", True),
     option("--split NAME", "Use only this split.", default="all"),
     option("--seed N", "For the folds.", int, 0),

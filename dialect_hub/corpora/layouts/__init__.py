@@ -32,7 +32,7 @@ LAYOUTS = (
     callfriend,
     timit,
     annotation_folder,
+    text_folder,
     table_folder,
     dialect_folders,
-    text_folder,
 )

@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 
 NAME = "ArchiMob"
 CREDIT = "ArchiMob (Scherrer, Samardžić and Glaser, University of Zurich)"
+_AREAS_CREDIT = "with areas and coordinates from Helsinki-NLP's dialect-topic-model (CC BY 4.0)"
 LICENSE = "cc-by-nc-sa-4.0"
 _PERSONS = "person_file.xml"
 _PREFIX = "[aA]rchi[mM]ob*"
@@ -67,6 +68,7 @@ def read(path: Path, options: ReadOptions) -> pd.DataFrame:
     if areas := next(filter(Path.is_file, places), None):
         rows = rows.drop(columns="place").merge(_table(areas, _AREAS), "left", "recording_id")
         rows["place"] = rows["place"].str.replace(r"^\((.*)\)$", r"\1", regex=True)
+        rows["source_credit"] = f"{CREDIT}, {_AREAS_CREDIT}"
     elif "dialect" not in options.columns and not options.sheet:
         log.warning(
             "There is no areas.csv beside %s, so the rows have no dialects or coordinates. "

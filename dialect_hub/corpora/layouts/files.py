@@ -1,11 +1,13 @@
 """What layouts share: listing folders, and reading a table that lies in one."""
 
 import os
+import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from dialect_hub.corpora.archives import unpack
 from dialect_hub.corpora.columns import known_keys
 from dialect_hub.corpora.paths import exists, locate, spread_sample
 from dialect_hub.corpora.schema import ReadOptions, split_name, standardize
@@ -36,7 +38,7 @@ def walk(folder: Path) -> Iterator[str]:
 
 
 def table_rows(path: Path, options: ReadOptions, roots: Sequence[Path] = ()) -> pd.DataFrame:
-    """A table file as standard rows. Its audio is under ``roots``, beside it or in a subfolder."""
+    """A table file as standard rows. Its audio is under ``roots``, or near the table."""
     rows = read_table(path, known_keys(options.columns))
     rows = standardize(rows, str(path), [*roots, path.parent], options.columns)
     if "audio" in rows and not exists(spread_sample(rows["audio"])).any():
@@ -51,13 +53,24 @@ def split_table_rows(path: Path, options: ReadOptions, roots: Sequence[Path]) ->
 
 
 def _in_subfolder(paths: "pd.Series[str]", folder: Path) -> "pd.Series[str]":
-    """Point lost paths into a subfolder, if just one holds such files."""
+    """Point lost paths into a subfolder, if just one holds such files, or else into archives."""
     names = paths.str.removeprefix(os.path.join(os.path.abspath(folder), ""))
     tried = spread_sample(names)
     homes = [
         home for home in entries(folder) if home.is_dir() and exists(locate(tried, [home])).any()
     ]
-    return locate(names, [folder, *homes]) if len(homes) == 1 else paths
+    if len(homes) == 1:
+        return locate(names, [folder, *homes])
+    archives = [path for path in entries(folder) if _holds(path, tried)]
+    return locate(names, [folder, *map(unpack, archives)]) if archives else paths
+
+
+def _holds(archive: Path, names: "pd.Series[str]") -> bool:
+    """Whether a file is a zip archive with any of these names in it."""
+    if archive.suffix.lower() != ".zip" or not zipfile.is_zipfile(archive):
+        return False
+    with zipfile.ZipFile(archive) as file:
+        return bool(names.str.replace(os.sep, "/").isin(file.namelist()).any())
 
 
 def require_files(folder: Path, names: Sequence[str], corpus: str) -> list[Path]:

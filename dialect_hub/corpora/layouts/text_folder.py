@@ -7,13 +7,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from dialect_hub.audio import is_audio
+from dialect_hub.corpora.columns import fold_name
+from dialect_hub.corpora.layouts import table_folder
 from dialect_hub.corpora.layouts.dialect_folders import describe
 from dialect_hub.corpora.layouts.files import walk
 from dialect_hub.corpora.schema import ReadOptions, standardize
+from dialect_hub.corpora.tables import leading_cells
 from dialect_hub.storage.files import read_lines
 
 NAME = "a folder of text files"
-_NOT_SPEECH = ("readme", "license", "licence", "notes")
+TAKES_SHEETS = True
+_NOT_SPEECH = ("readme", "license", "licence", "notes", "metadata")
 
 
 def is_transcript(path: Path) -> bool:
@@ -22,7 +27,18 @@ def is_transcript(path: Path) -> bool:
 
 
 def matches(folder: Path) -> bool:
-    return any(is_transcript(Path(name)) for name in walk(folder))
+    """A table in the folder must be a sheet: it names these files or their folders."""
+    if any(map(is_audio, walk(folder))):
+        return False
+    files = [Path(name) for name in walk(folder) if is_transcript(Path(name))]
+    nested = table_folder.nested_folders(folder)
+    if not files or any(map(table_folder.gives_utterances, nested)):
+        return False
+    names = {fold_name(part) for path in files for part in (*path.parts, path.stem, str(path))}
+    tables = table_folder.tables_in(nested[-1])
+    return not tables or any(
+        fold_name(cell) in names for path in tables for cell in leading_cells(path)
+    )
 
 
 def read(folder: Path, options: ReadOptions) -> pd.DataFrame:

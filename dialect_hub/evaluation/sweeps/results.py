@@ -11,8 +11,9 @@ import pandas as pd
 from dialect_hub.errors import DialectHubError
 from dialect_hub.evaluation.intervals import macro_f1, speaker_intervals
 from dialect_hub.evaluation.trials import Trials
-from dialect_hub.storage.files import spreadsheet_text, write_file
+from dialect_hub.storage.files import write_file
 from dialect_hub.storage.folders import OutputFolder, check_format
+from dialect_hub.storage.tables import spreadsheet_text
 
 FORMAT_VERSION = 1
 MEASURES = (
