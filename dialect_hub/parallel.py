@@ -6,7 +6,7 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -35,11 +35,9 @@ def in_threads(
 @contextlib.contextmanager
 def single_blas_thread() -> Iterator[None]:
     """The limit is the whole process's, so the first thread sets it and the last one lifts it."""
-    from threadpoolctl import threadpool_limits
-
     with _blas_lock:
         if not _blas_users:
-            _blas_limit.enter_context(threadpool_limits(1, "blas"))
+            _blas_limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
         _blas_users.append(None)
     try:
         yield
@@ -48,3 +46,11 @@ def single_blas_thread() -> Iterator[None]:
             _blas_users.pop()
             if not _blas_users:
                 _blas_limit.close()
+
+
+@functools.cache
+def _thread_pools() -> Any:
+    """Those of the libraries that are loaded by now. Finding them takes milliseconds."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

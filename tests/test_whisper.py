@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
+from threadpoolctl import threadpool_info
 
 from dialect_hub.audio.level import at_level
 from dialect_hub.errors import DialectHubError
@@ -109,3 +110,17 @@ def test_other_networks_and_missing_weights_are_refused(tmp_path):
     transformers.Wav2Vec2Config().save_pretrained(tmp_path)
     with pytest.raises(DialectHubError, match="not a Whisper checkpoint"):
         Int8Encoder(Checkpoint.find(tmp_path))
+
+
+def test_blas_leaves_the_cores_to_the_streams_and_then_gets_them_back(checkpoint, monkeypatch):
+    def numpy_threads():
+        pools = [one for one in threadpool_info() if one["user_api"] == "blas"]
+        return min((one["num_threads"] for one in pools), default=None)
+
+    monkeypatch.setattr("dialect_hub.recognizers.int8.network.available_cores", lambda: 2)
+    before = threadpool_info()
+    frames = Int8Encoder(checkpoint).run(enumerate(CLIPS))
+    next(frames)
+    assert numpy_threads() in (1, None)  # Apple's BLAS has no pool to limit
+    frames.close()
+    assert threadpool_info() == before

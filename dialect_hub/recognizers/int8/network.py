@@ -1,5 +1,6 @@
 """Running the int8 graph, one single-threaded stream a core."""
 
+import contextlib
 import importlib
 import itertools
 import json
@@ -16,7 +17,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from dialect_hub.audio.onnx_sessions import open_session
-from dialect_hub.parallel import available_cores
+from dialect_hub.parallel import available_cores, single_blas_thread
 from dialect_hub.recognizers.backend import Key, Pieces
 from dialect_hub.recognizers.checkpoint import Checkpoint
 from dialect_hub.recognizers.ctc import Frames, Vocabulary
@@ -67,7 +68,9 @@ class _Streams:
         # Too few pieces for a stream a core: all cores share each piece instead.
         streams, threads = (cores, 1) if len(first) == cores else (1, cores)
         running: deque[tuple[Key, Future[list[Any]]]] = deque()
-        with ThreadPoolExecutor(streams) as pool:
+        # Idle BLAS threads spin after each of the caller's products, on the streams' cores.
+        blas = single_blas_thread() if streams > 1 else contextlib.nullcontext()
+        with blas, ThreadPoolExecutor(streams) as pool:
             for key, samples in itertools.chain(first, pieces):
                 run = self._session(threads).run
                 running.append((key, pool.submit(run, None, {"samples": samples})))

@@ -1,13 +1,11 @@
 """The second scorer: one hidden layer, which learns how far to trust each template's evidence."""
 
-import functools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import ThreadpoolController
 
+from dialect_hub.parallel import single_blas_thread
 from dialect_hub.stress.predictor.batches import Batch, Examples, dropout_mask
 from dialect_hub.stress.predictor.evidence import SCALE, Evidence
 from dialect_hub.stress.predictor.patterns import Floats
@@ -18,14 +16,6 @@ Layers = list[NDArray[np.float32]]
 BATCH_WORDS, HIDDEN = 64, 256
 _BATCH_SIZE = 512
 _LEARNING_RATE, _WEIGHT_DECAY, _INPUT_DROPOUT, _HIDDEN_DROPOUT = 3e-3, 0.5, 0.1875, 0.5
-
-
-_controller = functools.cache(ThreadpoolController)
-
-
-def single_blas_thread() -> Any:
-    """A context for these products, which are so small that a busy second core slows them."""
-    return _controller().limit(limits=1, user_api="blas")
 
 
 def forward(layers: Layers, inputs: Floats, mask: Floats | None = None) -> tuple[Floats, Floats]:
@@ -41,7 +31,7 @@ def forward(layers: Layers, inputs: Floats, mask: Floats | None = None) -> tuple
 def predict_scores(layers: Layers, inputs: Evidence) -> Floats:
     """The scores, for so few rows at a time that the hidden layer stays in the CPU's cache."""
     parts = np.array_split(inputs, len(inputs) // _BATCH_SIZE + 1)
-    with single_blas_thread():
+    with single_blas_thread():  # these products are so small that a second thread slows them
         return np.vstack([forward(layers, part.astype(np.float32))[0] for part in parts])
 
 

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import Ridge
 from sklearn.preprocessing import normalize
 
 from dialect_hub.corpora.speakers import Numbers, group_numbers
@@ -74,6 +73,8 @@ class ProfileSystem(TextualSystem):
         totals = counts.sum(axis=0)
         frequent = totals > np.sort(totals)[:-_MAX_NGRAMS].max(initial=0)
         profiles = _profiles(counts[:, frequent]).toarray()
+        from sklearn.linear_model import Ridge  # slow to import, and only training needs it
+
         ridge = Ridge(self.alpha * profiles.var(axis=0).sum() + 1e-6, copy_X=False)
         targets = np.eye(len(self.classes_), dtype=np.float32)[labels[first_rows(join)]]
         ridge.fit(profiles, targets)

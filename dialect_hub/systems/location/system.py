@@ -8,7 +8,6 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.model_selection import GroupKFold
 
 from dialect_hub.corpora.speakers import SPEAKER_COLUMNS, Numbers, connected_groups, group_numbers
 from dialect_hub.errors import DialectHubError, InputError
@@ -145,6 +144,8 @@ class LocationSystem(System):
         self.member_, self.sites_ = self._fit_member(rows, speakers)
         self.classes_ = np.array([f"{north:.2f}, {east:.2f}" for north, east in self.sites_])
         self.centre_ = centre_of(rows[COORDINATES].to_numpy(), speakers)
+        from sklearn.model_selection import GroupKFold  # slow to import
+
         splitter = GroupKFold(self.folds, shuffle=True, random_state=self.seed)
         folds = [
             self._hold_out(rows, speakers, train, test)
