@@ -1,5 +1,10 @@
-"""Commands from start to finish in new processes, and the same work in a running Python."""
+"""Commands from start to finish in new processes, and the same work in a running Python.
 
+A later command of a part may need what an earlier one wrote. ``--only`` runs those whose names
+have some text, which suits a second run.
+"""
+
+import shutil
 import statistics
 import wave
 
@@ -32,41 +37,125 @@ def write_clip(path, files, seconds):
     return path
 
 
-def main():
-    args = arguments(__doc__)
-    files = transcribed(args).query("fold == '0'")["audio"].unique()
-    short = write_clip(args.work / "10s.wav", files[:1], 10)
-    long = write_clip(args.work / "10min.wav", files[:30], 600)
-    model, text_model = args.work / "accents-model", args.work / "norwegian-model"
-    phones, texts = args.work / "accents", args.data / "norwegian"
-    (lines := args.work / "lines.txt").write_text("ka du ha løsst å prat omm\n" * 20, "utf-8")
-    ours = "-m", "dialect_hub"
-    on_phones = phones, "--system", "fusion", "--where", "fold!=0"
-    for name, repeats, command in (
-        ("--help", 5, (*ours, "--help")),
-        ("train, accents", 1, (*ours, "train", *on_phones, "--out", model)),
-        ("train, norwegian", 1, (*ours, "train", texts, "--out", text_model)),
-        ("evaluate, accents", 1, (*ours, "evaluate", model, phones, "--where", "fold=0")),
-        ("evaluate, norwegian", 1, (*ours, "evaluate", text_model, texts)),
-        ("plain transformers script, 10 s", 5, ("-c", PLAIN_SCRIPT, short)),
-        ("identify, 10 s", 5, (*ours, "identify", model, short)),
-        ("identify --explain, 10 min", 1, (*ours, "identify", model, long, "--explain")),
-        ("identify, 20 lines of text", 5, (*ours, "identify", text_model, lines)),
-    ):
-        seconds = statistics.median(measure(*command)[0] for _ in range(repeats))
+def command(name, *arguments, repeats=1, program=("-m", "dialect_hub")):
+    if args.only in name:
+        seconds = statistics.median(measure(*program, *arguments)[0] for _ in range(repeats))
         print(f"{name}: {seconds:.2f} s", flush=True)
-    audio, text = map(dialect_hub.DialectIdentifier.from_pretrained, (model, text_model))
-    for name, work in (
-        ("identify, 10 s", lambda: audio.identify(short)),
-        ("identify, 10 s, explained", lambda: audio.identify(short, explain=True)),
-        (
-            "identify_transcription, 20 lines",
-            lambda: text.identify_transcription(lines.read_text("utf-8")),
-        ),
-    ):
-        seconds = statistics.median(timed(work)[0] for _ in range(7))
-        print(f"Python, {name}: {1000 * seconds:.0f} ms")
+
+
+def call(name, work):
+    if args.only in name:
+        seconds = statistics.median(timed(work)[0] for _ in range(5))
+        print(f"Python, {name}: {1000 * seconds:.0f} ms", flush=True)
+
+
+def fresh(name):
+    """A place for results, with none from an earlier run to reuse."""
+    shutil.rmtree(path := args.work / f"interfaces-{name}", ignore_errors=True)
+    return path
+
+
+def clips():
+    files = sorted((args.data / "accents/clips").iterdir())
+    short = write_clip(args.work / "10s.wav", files[:1], 10)
+    return short, write_clip(args.work / "10min.wav", files[:30], 600)
+
+
+def encoder():
+    frames, model = args.work / "frames-halves", args.work / "encoder-model"
+    dialect_hub.embed(args.data / "accents/halves.csv", frames, device="cpu", load=False)
+    (short, long), small = clips(), fresh("frames")
+    command("embed, 33 min", "embed", args.data / "vietnamese", "--out", small)
+    command("train, frames of 2 h", "train", frames, "--where", "fold!=0", "--out", model)
+    command("evaluate, frames of 37 min", "evaluate", model, frames, "--where", "fold=0")
+    if small.exists():
+        command("cross-validate, frames of 33 min", "cross-validate", small)
+    command("predict, frames of 2.5 h", "predict", model, frames, "--out", args.work / "rows.csv")
+    command("report, frames", "report", model, frames, "--where", "fold=0", "--out", REPORT)
+    command("identify, 10 s", "identify", model, short, repeats=5)
+    command("identify, 10 min in segments", "identify", model, long, "--segments", "--explain")
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(model)
+    samples = np.concatenate(list(decode(str(short))))
+    call("identify, 10 s", lambda: identifier.identify(short, explain=True, segments=True))
+    call("an array of 10 s", lambda: identifier(samples, sampling_rate=16_000))
+    call("map, 16 clips of 10 s", lambda: identifier({"audio": [str(short)] * 16}))
+
+
+def phones():
+    transcribed(args)
+    data, model, (short, long) = args.work / "accents", args.work / "accents-model", clips()
+    command(
+        "train, phones", "train", data, "--system", "fusion", "--where", "fold!=0", "--out", model
+    )
+    command("evaluate, phones", "evaluate", model, data, "--where", "fold=0")
+    command("plain transformers script, 10 s", short, repeats=3, program=("-c", PLAIN_SCRIPT))
+    command("identify by phones, 10 s", "identify", model, short, repeats=5)
+    command("identify by phones, 10 min", "identify", model, long, "--explain")
+    command("export, 2.5 h of phones", "export", data, "--out", fresh("grids"))
+    with_model = "--model", model, "--format", "eaf"
+    command("export, 2.5 h with a model", "export", data, "--out", fresh("eaf"), *with_model)
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(model)
+    call("identify by phones, 10 s", lambda: identifier.identify(short))
+
+
+def text():
+    data, model = args.data / "norwegian", args.work / "norwegian-model"
+    (lines := args.work / "lines.txt").write_text("ka du ha løsst å prat omm\n" * 20, "utf-8")
+    command("--help", "--help", repeats=5)
+    command("train, norwegian", "train", data, "--out", model)
+    command("evaluate, norwegian", "evaluate", model, data)
+    command("identify, 20 lines", "identify", model, lines, repeats=5)
+    for kind in ("csv", "xlsx"):
+        out = args.work / f"utterances.{kind}"
+        command(f"predict, norwegian to {kind}", "predict", model, data, "--out", out)
+    command("report, norwegian", "report", model, data, "--out", REPORT)
+    command("cross-validate ngram, norwegian", "cross-validate", data, "--system", "ngram")
+    identifier, said = (
+        dialect_hub.DialectIdentifier.from_pretrained(model),
+        lines.read_text("utf-8"),
+    )
+    call("identify, 20 lines", lambda: identifier.identify_transcription(said))
+
+
+def places():
+    data, model = args.data / "norwegian", args.work / "location-model"
+    (lines := args.work / "lines.txt").write_text("ka du ha løsst å prat omm\n" * 20, "utf-8")
+    command("train a location, norwegian", "train", data, "--target", "location", "--out", model)
+    command("evaluate a location, norwegian", "evaluate", model, data)
+    command("identify a location, 20 lines", "identify", model, lines, repeats=3)
+    command(
+        "predict locations, norwegian", "predict", model, data, "--out", args.work / "places.csv"
+    )
+    for name in ("archimob", "norwegian"):
+        command(f"distances, {name}", "distances", args.data / name, "--out", fresh("maps"))
+    identifier, said = (
+        dialect_hub.DialectIdentifier.from_pretrained(model),
+        lines.read_text("utf-8"),
+    )
+    call("identify a location, 20 lines", lambda: identifier.identify_transcription(said))
+
+
+def tiers():
+    """The large input is one real TextGrid, copied for a thousand speakers."""
+    grid, many = args.data / "tiers/praat/KY25A_1.TextGrid", fresh("tiers")
+    for number in range(1000):
+        (folder := many / "AB"[number % 2] / f"speaker{number}").mkdir(parents=True)
+        shutil.copyfile(grid, folder / f"{number}.TextGrid")
+    command("prepare, 1,000 TextGrids", "prepare", many, "--out", fresh("turns"))
+    command(
+        "prepare, archimob",
+        "prepare",
+        args.data / "archimob",
+        "--out",
+        fresh("turns"),
+        "--split",
+        "none",
+    )
+    call("reading one TextGrid", lambda: dialect_hub.Corpus.read(grid))
 
 
 if __name__ == "__main__":
-    main()
+    args = arguments(__doc__, parts="encoder,phones,text,places,tiers", only="")
+    REPORT = args.work / "report.html"
+    for part in args.parts.split(","):
+        globals()[part]()

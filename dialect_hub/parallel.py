@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -28,16 +29,22 @@ def in_threads(
     """``map``, in up to ``most`` threads. NumPy, SciPy and Arrow release the GIL as they work."""
     if len(items) < 2:
         return [work(item) for item in items]
-    with ThreadPoolExecutor(min(available_cores(), most)) as pool:
+    workers = min(available_cores(), most, len(items))
+    with limit_blas(available_cores() // workers), ThreadPoolExecutor(workers) as pool:
         return list(pool.map(work, items))
 
 
 @contextlib.contextmanager
-def single_blas_thread() -> Iterator[None]:
-    """The limit is the whole process's, so the first thread sets it and the last one lifts it."""
+def limit_blas(threads: int = 1) -> Iterator[None]:
+    """Let BLAS use at most this many threads. Spare ones spin on cores that other work needs.
+
+    The limit is the whole process's, so the first thread sets it and the last one lifts it.
+    """
     with _blas_lock:
         if not _blas_users:
-            _blas_limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+            pools = _blas_pools(len(sys.modules))
+            threads = min([threads, *(pool["num_threads"] for pool in pools.info())])
+            _blas_limit.enter_context(pools.limit(limits=threads))
         _blas_users.append(None)
     try:
         yield
@@ -48,9 +55,9 @@ def single_blas_thread() -> Iterator[None]:
                 _blas_limit.close()
 
 
-@functools.cache
-def _thread_pools() -> Any:
-    """Those of the libraries that are loaded by now. Finding them takes milliseconds."""
+@functools.lru_cache(1)
+def _blas_pools(_modules: int) -> Any:
+    """Finding them takes milliseconds, so it is done again only after an import."""
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController()
+    return ThreadpoolController().select(user_api="blas")

@@ -10,7 +10,7 @@ from sklearn.utils import estimator_checks
 from test_systems import SMALL, full_rows
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from dialect_hub import DialectHubError, SpeakerFolds
+from dialect_hub import DialectHubError, SpeakerFolds, parallel
 from dialect_hub.systems import SYSTEMS, FusionSystem, NGramSystem, PRLMSystem, make_system
 
 NOISE = phone_rows(3, 6, 10, lean=0)
@@ -142,3 +142,13 @@ def test_presets_share_no_estimator_and_blas_gets_its_threads_back():
         before = threadpool_info()
         fusion.set_params(systems=[make_system("gmm", SMALL)] * 3).fit(rows, rows["dialect"])
         assert threadpool_info() == before
+
+
+def test_threads_share_the_cores_with_blas_and_never_raise_a_users_limit(monkeypatch):
+    def blas_threads(_):
+        return {one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas"}
+
+    for cores, allowed in ((2, 2), (16, 1)):
+        monkeypatch.setattr(parallel, "available_cores", lambda cores=cores: cores)
+        with threadpool_limits(allowed, "blas"):
+            assert parallel.in_threads(blas_threads, range(2)) == [{1}, {1}]

@@ -15,7 +15,9 @@ from dialect_hub import DialectIdentifier
 STORED = Path(__file__).parent / "stored"
 
 
-@pytest.mark.parametrize("model", sorted(STORED.glob("v*/models/*")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "model", sorted(STORED.glob("v*/models/*")), ids=lambda path: f"{path.parts[-3]}-{path.name}"
+)
 def test_a_stored_model_gives_its_old_answers_on_a_stored_dataset(model):
     version = model.parents[1]
     rows = load_dataset(str(version / "dataset"))["train"].to_pandas()

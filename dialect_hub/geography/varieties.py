@@ -12,7 +12,6 @@ from dialect_hub.corpora.speakers import Numbers, group_numbers
 from dialect_hub.errors import DialectHubError
 from dialect_hub.systems import trie
 from dialect_hub.systems.blocks import in_blocks, stack_rows
-from dialect_hub.systems.evidence import row_indices
 from dialect_hub.systems.joining import first_rows, join_matrix
 from dialect_hub.systems.ngram.counting import count_ngrams
 from dialect_hub.systems.tokens import BOUNDARY, tokenize
@@ -62,6 +61,7 @@ class Varieties:
         means = by_speaker.T @ self._averages(self._weights).mean(axis=0)
         kept = np.argsort(-means, kind="stable")[:_MAX_NGRAMS]
         self._counts, self._scales = counts[:, kept], 1 / means[kept]
+        self._run_sizes, self._products = self._counts.sum(axis=1), self._run_products()
         spelled = [
             one for level in trie.spell(levels, self._tokens.symbols.tolist()) for one in level
         ]
@@ -96,24 +96,32 @@ class Varieties:
         if len(wanted):  # tokenizing adds a boundary at both ends
             opens, closes = (parts[end] == symbols[BOUNDARY] for end in (0, -1))
             wanted = wanted[int(not opens) : len(wanted) - (not closes)]
-        starts = np.arange(len(ids) - len(wanted) + 1)
+        matches = np.ones(max(len(ids) - len(wanted) + 1, 0), bool)
         for shift, symbol in enumerate(wanted):
-            starts = starts[ids[starts + shift] == symbol]
+            matches &= ids[shift : shift + len(matches)] == symbol
+        starts = np.flatnonzero(matches)
         if not len(wanted) or not len(starts):
             raise DialectHubError(
                 f"Nobody says {ngram!r}. Write an n-gram as in {self.ngrams[-1]!r}, "
                 "with | for the edge of a word."
             )
-        speakers = self._speakers[row_indices(offsets)]
-        totals = np.bincount(speakers, minlength=len(self._weights))
-        hits = np.bincount(speakers[starts], minlength=len(totals))
+        totals = np.bincount(self._speakers, np.diff(offsets))
+        hits = np.bincount(self._speakers, np.diff(np.searchsorted(starts, offsets)))
         return 1000 * self._averages(self._weights) @ (hits / np.maximum(totals, 1))
 
     def _sample(self, run_weights: Floats, speaker_weights: Floats) -> Sample:
-        halves = normalize(join_matrix(self._halves) * run_weights @ self._counts, "l1")
-        first, second, averages = halves[0::2], halves[1::2], self._averages(speaker_weights)
-        shares = (averages @ first + averages @ second).toarray() / 2
-        return Sample(shares, averages @ (first * second @ self._scales))
+        totals = np.bincount(self._halves, run_weights * self._run_sizes)
+        weights = run_weights / np.maximum(totals, 1e-12)[self._halves]
+        runs = self._averages(speaker_weights) @ join_matrix(self._halves // 2) * weights
+        shares = (sparse.csr_array(runs) @ self._counts).toarray() / 2
+        return Sample(shares, runs @ (self._products @ weights))
+
+    def _run_products(self) -> sparse.csr_array:
+        """The product of each run in a speaker's first half with each run in their second."""
+        halves = join_matrix(self._halves)
+        first, second = (halves[0::2].T @ halves[1::2]).nonzero()
+        products = self._counts[first].astype(float) * self._counts[second] @ self._scales
+        return sparse.csr_array((products, (first, second)), (len(self._halves),) * 2)
 
     def _averages(self, weights: Floats) -> sparse.csr_array:
         return sparse.csr_array(normalize(join_matrix(self._varieties) * weights, "l1"))

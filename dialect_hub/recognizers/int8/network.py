@@ -1,6 +1,5 @@
 """Running the int8 graph, one single-threaded stream a core."""
 
-import contextlib
 import importlib
 import itertools
 import json
@@ -17,7 +16,7 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from dialect_hub.audio.onnx_sessions import open_session
-from dialect_hub.parallel import available_cores, single_blas_thread
+from dialect_hub.parallel import available_cores, limit_blas
 from dialect_hub.recognizers.backend import Key, Pieces
 from dialect_hub.recognizers.checkpoint import Checkpoint
 from dialect_hub.recognizers.ctc import Frames, Vocabulary
@@ -68,9 +67,8 @@ class _Streams:
         # Too few pieces for a stream a core: all cores share each piece instead.
         streams, threads = (cores, 1) if len(first) == cores else (1, cores)
         running: deque[tuple[Key, Future[list[Any]]]] = deque()
-        # Idle BLAS threads spin after each of the caller's products, on the streams' cores.
-        blas = single_blas_thread() if streams > 1 else contextlib.nullcontext()
-        with blas, ThreadPoolExecutor(streams) as pool:
+        # The caller's own products, such as scoring, run between the yields.
+        with limit_blas(threads), ThreadPoolExecutor(streams) as pool:
             for key, samples in itertools.chain(first, pieces):
                 run = self._session(threads).run
                 running.append((key, pool.submit(run, None, {"samples": samples})))

@@ -11,7 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from dialect_hub.parallel import single_blas_thread
+from dialect_hub.parallel import limit_blas
 from dialect_hub.stress.lexicons import Lexicon
 from dialect_hub.stress.predictor import linear, network
 from dialect_hub.stress.predictor.batches import Examples, sample_batches
@@ -69,7 +69,7 @@ class StressPredictor:
             evidence.append(table)
         features, inputs = features.T.copy(), _inputs(inputs.transpose(1, 0, 2), words)
         tagged = slice((TEMPLATES - TAGGED) * (size + 1), TEMPLATES * (size + 1))
-        with single_blas_thread():
+        with limit_blas():
             batches = sample_batches(examples, families, linear.BATCH_WORDS, random)
             weights = linear.fit_weights(batches, features, size, random).astype(np.float16)
             batches = sample_batches(examples, families, network.BATCH_WORDS, random)

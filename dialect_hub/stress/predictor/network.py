@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from dialect_hub.parallel import single_blas_thread
+from dialect_hub.parallel import limit_blas
 from dialect_hub.stress.predictor.batches import Batch, Examples, dropout_mask
 from dialect_hub.stress.predictor.evidence import SCALE, Evidence
 from dialect_hub.stress.predictor.patterns import Floats
@@ -31,7 +31,7 @@ def forward(layers: Layers, inputs: Floats, mask: Floats | None = None) -> tuple
 def predict_scores(layers: Layers, inputs: Evidence) -> Floats:
     """The scores, for so few rows at a time that the hidden layer stays in the CPU's cache."""
     parts = np.array_split(inputs, len(inputs) // _BATCH_SIZE + 1)
-    with single_blas_thread():  # these products are so small that a second thread slows them
+    with limit_blas():  # these products are so small that a second thread slows them
         return np.vstack([forward(layers, part.astype(np.float32))[0] for part in parts])
 
 

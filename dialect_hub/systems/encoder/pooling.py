@@ -1,6 +1,6 @@
 """From any number of frames to one vector: residuals pooled by cluster, as in VLAD."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -13,6 +13,7 @@ from dialect_hub.systems.ridge import Floats
 _CLUSTERING_DIMENSIONS = 32
 _TEMPERATURE = 0.75  # of the soft assignment, in squared units of the clustering space
 _RELEVANCE = 1  # added to each cluster's count of frames
+_ROWS_AT_ONCE = 16  # one row's frames are too few for a fast matrix product
 
 
 class Codebooks(NamedTuple):
@@ -48,8 +49,9 @@ class Codebooks(NamedTuple):
 
     def shares(self, frames: Floats) -> Floats:
         """Each frame's share of each cluster, of shape (frames, all clusters)."""
-        logits = (frames @ self.directions).reshape(-1, *self.offsets.shape) + self.offsets
-        return softmax(logits, axis=2).reshape(len(frames), -1)
+        # With the frames on the last axis, the softmax runs over long rows.
+        logits = (self.directions.T @ frames.T).reshape(*self.offsets.shape, -1)
+        return softmax(logits + self.offsets[:, :, None], axis=1).reshape(-1, len(frames)).T
 
 
 class Pooling(NamedTuple):
@@ -80,22 +82,25 @@ class Pooling(NamedTuple):
         check_value(self.codebooks.offsets.size == clusters and self.means.size, "offsets_")
         return width
 
-    def weigh(self, frames: Floats) -> tuple[Floats, Floats]:
-        """The whitened frames, and how much each one counts in each cluster's pooled residual.
+    def weigh(self, rows: Sequence[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        """Each row's whitened frames, and how much each counts in each cluster's pooled residual.
 
         A cluster's sum is divided by the root of its count, which evens out the clusters' noise.
         A frame that lies far from its clusters counts less, as under a heavy-tailed distribution.
         """
-        whitened, shares = frames @ self.whitening, self.codebooks.shares(frames)
-        residuals = whitened - shares @ self.means / len(self.codebooks.offsets)
-        shares /= np.square(residuals).sum(axis=1, keepdims=True).clip(0.25)
-        return whitened, shares / np.sqrt(shares.sum(axis=0) + _RELEVANCE)
+        for start in range(0, len(rows), _ROWS_AT_ONCE):
+            frames = np.vstack(some := rows[start : start + _ROWS_AT_ONCE])
+            whitened, shares = frames @ self.whitening, self.codebooks.shares(frames)
+            residuals = shares @ (self.means / len(self.codebooks.offsets)) - whitened
+            shares /= np.vecdot(residuals, residuals).clip(0.25)[:, None]
+            ends = np.cumsum([len(row) for row in some[:-1]], dtype=np.intp)
+            for own, weights in zip(np.split(whitened, ends), np.split(shares, ends), strict=True):
+                yield own, weights / np.sqrt(weights.sum(axis=0) + _RELEVANCE)
 
     def vectors(self, rows: Sequence[Floats]) -> tuple[Floats, Floats]:
         """Each row's pooled residuals side by side at unit length, and the length before."""
         vectors = np.empty((len(rows), self.means.size), np.float32)
-        for vector, frames in zip(vectors, rows, strict=True):
-            whitened, weights = self.weigh(frames)
+        for vector, (whitened, weights) in zip(vectors, self.weigh(rows), strict=True):
             vector[:] = (weights.T @ whitened - weights.sum(axis=0)[:, None] * self.means).ravel()
         lengths = np.sqrt(np.einsum("ij,ij->i", vectors, vectors)) + np.float32(1e-12)
         vectors /= lengths[:, None]
@@ -104,8 +109,8 @@ class Pooling(NamedTuple):
 
 def whitening_of(covariance: Floats) -> Floats:
     """A matrix by which rows with this covariance get the identity for theirs."""
-    factor = linalg.cholesky(covariance.astype(float))
-    return np.ascontiguousarray(linalg.solve_triangular(factor, np.eye(len(factor))), np.float32)
+    inverse, _ = linalg.lapack.dtrtri(linalg.cholesky(covariance.astype(float)))
+    return np.ascontiguousarray(inverse, np.float32)
 
 
 def _variances(frames: Floats) -> Floats:

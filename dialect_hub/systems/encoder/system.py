@@ -99,7 +99,10 @@ class EncoderSystem(System):
         parts, counts = [np.empty((0, len(self.classes_)))], np.zeros(len(rows) + 1, np.intp)
         for row in np.flatnonzero(rows[FRAMES].notna()):
             (frames,) = _unpacked([rows[FRAMES].iloc[row]], len(self.whitening_))
-            (whitened, shares), (_, (length,)) = pooling.weigh(frames), pooling.vectors([frames])
+            (whitened, shares), (_, (length,)) = (
+                next(pooling.weigh([frames])),
+                pooling.vectors([frames]),
+            )
             part = np.einsum("tk,ktc->tc", shares, whitened @ weights - centre[:, None])
             parts.append(part * len(frames) / length / divisor)
             counts[row + 1] = len(frames)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dialect_hub.parallel import available_cores, in_threads, single_blas_thread
+from dialect_hub.parallel import available_cores, in_threads
 from dialect_hub.systems.gmm.frames import Frames
 
 Floats = NDArray[np.float64]
@@ -76,11 +76,10 @@ def expect(mixture: Mixture, stream: Iterable[Frames], device: str = "cpu") -> M
     moments, likelihood = np.zeros(coefficients.shape), 0.0
     workers = available_cores() if device == "cpu" else 1
     tasks = _rechunk(stream, _FRAMES_A_TASK[device])
-    with single_blas_thread():
-        while round_ := list(itertools.islice(tasks, 16 * workers)):
-            for part, part_likelihood in in_threads(work, round_, workers):
-                moments += part
-                likelihood += part_likelihood
+    while round_ := list(itertools.islice(tasks, 16 * workers)):
+        for part, part_likelihood in in_threads(work, round_, workers):
+            moments += part
+            likelihood += part_likelihood
     sums, squares = np.split(moments[1:].T, 2, axis=1)
     return Moments(moments[0], sums, squares, likelihood)
 

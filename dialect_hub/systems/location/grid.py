@@ -76,7 +76,10 @@ class Grid:
 
     def probabilities(self, scores: Scores, weights: Scores) -> Scores:
         """Each cell's, given ``TERMS`` weights for each row."""
-        return softmax(np.einsum("trc,rt->rc", self.terms(scores), weights.astype("f")), axis=1)
+        weights = weights.astype(np.float32)
+        weighted = weights[:, :-1, None] * _standardized(scores, axis=1)[:, None]
+        logits = np.tensordot(weighted, self._kernels)
+        return softmax(logits + weights[:, -1:] * self._prior, axis=1)
 
     def by_site(self, probabilities: Scores) -> Scores:
         """Cells' probabilities, added up under the nearest site."""
@@ -84,7 +87,7 @@ class Grid:
 
     def locate(self, probabilities: Scores, masses: Scores) -> Locations:
         """Each row's region is its likeliest cells, up to its probability mass in ``masses``."""
-        ordered = -np.sort(-probabilities, axis=1)
+        ordered = np.sort(probabilities, axis=1)[:, ::-1]
         last = (ordered.cumsum(axis=1)[:, :-1] < masses[:, None]).sum(axis=1, keepdims=True)
         regions = probabilities >= np.take_along_axis(ordered, last, axis=1)
         points, by_site = self._medians(probabilities), self.by_site(probabilities)
@@ -94,11 +97,16 @@ class Grid:
         """Geometric medians, by Weiszfeld's steps from the mean."""
         origin = sphere.to_vectors(self.sites).mean(axis=0)
         cells = ((sphere.to_vectors(self.cells) - origin) * EARTH_KM / self.cell_km).astype("f")
-        medians, lengths = probabilities @ cells, np.square(cells).sum(axis=1) + 1
+        # With these columns, one product gives every squared distance, and another every sum.
+        extended = np.column_stack([cells, np.ones(len(cells), "f")])
+        factors = np.vstack([-2 * cells.T, extended[:, -1], np.square(cells).sum(axis=1) + 1])
+        medians, ones = probabilities @ cells, np.ones(len(probabilities), "f")
+        pulls = np.empty_like(probabilities)
         for _ in range(_MEDIAN_STEPS):
-            squares = np.square(medians).sum(axis=1)[:, None] + lengths - 2 * medians @ cells.T
-            pulls = probabilities / np.sqrt(np.maximum(squares, 1))
-            medians = pulls @ cells / pulls.sum(axis=1, keepdims=True)
+            np.matmul(np.c_[medians, np.square(medians).sum(axis=1), ones], factors, out=pulls)
+            np.sqrt(pulls.clip(1, out=pulls), out=pulls)
+            sums = np.divide(probabilities, pulls, out=pulls) @ extended
+            medians = sums[:, :-1] / sums[:, -1:]
         return sphere.to_points(medians * (self.cell_km / EARTH_KM) + origin)
 
 

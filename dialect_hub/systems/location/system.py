@@ -26,7 +26,7 @@ from dialect_hub.systems.location.sphere import COORDINATES, Points, paired_km, 
 PRIVATE_SITE_SPEAKERS = 3
 _MIN_SITES = 3
 _JOINS, _TRIALS_PER_JOIN = (1, 4, 16, 64, 2**31), 400
-_ROWS_AT_ONCE = 256
+_ROWS_AT_ONCE = 64
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -235,5 +235,5 @@ def too_few_places(site_speakers: int = PRIVATE_SITE_SPEAKERS) -> DialectHubErro
     """The refusal of data that cannot be pooled into sites."""
     return DialectHubError(
         "There are too few places to learn locations from and to hold some out. Give at least "
-        f"five places, 5 km or more apart, and {5 * site_speakers} speakers with a speaker_id."
+        f"five places, 5 km or more apart, and {7 * site_speakers} speakers with a speaker_id."
     )
