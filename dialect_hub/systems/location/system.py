@@ -235,5 +235,6 @@ def too_few_places(site_speakers: int = PRIVATE_SITE_SPEAKERS) -> DialectHubErro
     """The refusal of data that cannot be pooled into sites."""
     return DialectHubError(
         "There are too few places to learn locations from and to hold some out. Give at least "
-        f"five places, 5 km or more apart, and {7 * site_speakers} speakers with a speaker_id."
+        f"five places, 5 km or more apart, and {7 * site_speakers} speakers with a speaker_id. "
+        "Cross-validation needs that many outside each fold."
     )
