@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from common import archimob, arguments, transcribed, with_cepstra
 
-from dialect_hub import SpeakerFolds
+import dialect_hub
+from dialect_hub import Corpus, SpeakerFolds
 from dialect_hub.evaluation.trials import run_trials
 from dialect_hub.systems import make_system
 
 ON_TEXT = "auto,ngram,prlm,thesis,thesis-naive-bayes,thesis-logistic,thesis-svm,forest"
-ON_AUDIO = "fusion,ngram,prlm,thesis,phone-states,gmm,gmm-prlm"
+ON_AUDIO = "auto,fusion,ngram,prlm,thesis,phone-states,gmm,gmm-prlm"
 
 
 def speaker_means(rows, name, splits, join):
@@ -48,6 +49,14 @@ def compare(means):
     )
 
 
+def embedded(args, corpus):
+    """The rows with speech, from the frames that encoder.py also uses."""
+    name, data = ("halves", "accents/halves.csv") if corpus == "accents" else (corpus, corpus)
+    folder = args.work / f"frames-{name}"
+    dialect_hub.embed(args.data / data, folder, device="cpu", load=False)
+    return Corpus.read(folder).rows.dropna(subset="encoder_frames")
+
+
 def main():
     args = arguments(__doc__, sets="archimob,norwegian,accents,vietnamese", systems="")
     print("| Set | System | Accuracy | Whole speaker | Confidence gap | Whole speaker |")
@@ -60,11 +69,13 @@ def main():
             splits = [np.split(np.arange(len(rows)), [len(parts[0])])]
         else:
             rows = archimob(args) if corpus == "archimob" else transcribed(args, corpus)
-            splits = list(SpeakerFolds(3).split(rows, rows["dialect"]))
         spoken = "audio" in rows
         rows = with_cepstra(rows) if spoken else rows
         for name in (args.systems or (ON_AUDIO if spoken else ON_TEXT)).split(","):
-            means = speaker_means(rows, name, splits, 1 if spoken else 20)
+            own = embedded(args, corpus) if spoken and name == "auto" else rows
+            if corpus != "norwegian":
+                splits = SpeakerFolds(3).split(own, own["dialect"])
+            means = speaker_means(own, name, splits, 1 if spoken else 20)
             print(f"| {corpus} | `{name}` | {compare(means)} |", flush=True)
 
 
