@@ -19,6 +19,7 @@ def plain_loop(checkpoint, rows):
 
     from dialect_hub import states
     from dialect_hub.audio import cut, decode
+    from dialect_hub.audio.speech import Speech
     from dialect_hub.recognizers.ctc import Frames, Vocabulary, middle_layers
 
     model = AutoModelForCTC.from_pretrained(checkpoint, dtype=torch.float32).eval()
@@ -27,9 +28,14 @@ def plain_loop(checkpoint, rows):
     blank, seconds, phones, packed, sure = processor.tokenizer.pad_token_id, 0, [], [], []
     for path in rows["audio"].unique():
         for piece in cut(decode(path)):
+            if not len(speech := Speech.within(piece.samples).samples):  # as our network gets it
+                phones.append("")
+                sure.append([])
+                packed.append(None)
+                continue
             start = time.perf_counter()
             with torch.inference_mode():
-                inputs = processor(piece.samples, sampling_rate=16_000, return_tensors="pt")
+                inputs = processor(speech, sampling_rate=16_000, return_tensors="pt")
                 output = model(**inputs, output_hidden_states=True)
             ids = output.logits[0].argmax(-1).numpy()
             phones.append(" ".join(tokens[i] for i, _ in itertools.groupby(ids) if i != blank))
@@ -74,7 +80,7 @@ def main():
     for name, (checkpoint, _) in cases.items():
         rows = read_rows(args.work / name, ReadOptions())
         plain, reference = plain_loop(checkpoint, rows)
-        kept = reference.drop(columns="phone_times_s")
+        kept = reference.drop(columns=["phone_times_s", "phone_ends_s"])
         kept.to_parquet(args.work / f"{name}-float32.parquet")
         (first, first_peak), (seconds, peak) = ours[name]
         audio = rows["duration_s"].sum()
