@@ -110,7 +110,9 @@ def test_suspects_go_through_a_file_into_train(made, rows, tmp_path):
     assert made.suspects["speaker_id"].tolist() == ["=odd"]
     assert "low confidence" in made.suspects["suspect"].iloc[0]
     made.save_suspects(listed := tmp_path / "suspects.csv")
-    assert "'=odd,'=Zürich" in listed.read_text("utf-8")
+    written = pd.read_csv(listed).iloc[0]
+    assert list(written[["speaker_id", "dialect"]]) == ["'=odd", "'=Zürich"]
+    assert written["share of rows wrong"] == round(11 / 12, 6)
     for leave_out in (listed, made.suspects):
         model = dialect_hub.train(rows, system="ngram", leave_out=leave_out)
         asked = pd.DataFrame({"speaker_id": ["=odd", "d1-s1"], "dialect": "dialect1"})

@@ -38,8 +38,10 @@ def write_table(table: pa.Table, path: Path) -> None:
 
 
 def spreadsheet_text(table: pd.DataFrame) -> str:
-    """A small table as CSV. Its columns may mix numbers and text."""
+    """A small table of results as CSV, to six digits. Its columns may mix numbers and text."""
     plain = table.astype({name: "str" for name in table if table[name].dtype in (object, bool)})
+    for name in plain.select_dtypes("float"):
+        plain[name] = plain[name].map("{:.6g}".format, na_action="ignore").astype(float)
     _write_csv(pa.Table.from_pandas(plain, preserve_index=False), file := io.BytesIO())
     return file.getvalue().decode()
 
