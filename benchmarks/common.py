@@ -111,6 +111,15 @@ def transcribed(args, corpus="accents", recognizer="english"):
     return Corpus.read(folder).rows
 
 
+def embedded(args, name, data=None, **options):
+    """A set's rows, embedded into the work folder's ``frames-NAME`` unless they are there."""
+    import dialect_hub
+
+    folder, data = args.work / f"frames-{name}", args.data / name if data is None else data
+    dialect_hub.embed(data, folder, device="cpu", load=False, **options)
+    return dialect_hub.Corpus.read(folder).rows
+
+
 def with_cepstra(rows):
     """Transcribed rows, each with its cepstra."""
     from dialect_hub.corpora.corpus import Corpus

@@ -7,9 +7,9 @@ and phones are kept in the work folder, so a second run only trains and scores.
 import functools
 import wave
 
+import common
 import numpy as np
 import pandas as pd
-from common import arguments
 from scipy import signal
 from sklearn.metrics import f1_score, roc_auc_score
 
@@ -19,15 +19,12 @@ from dialect_hub.audio import SAMPLE_RATE, decode
 from dialect_hub.systems.joining import join_matrix
 
 PARTS = "other_words,same_words,other_corpora,vietnamese,noise,left_out,phones,confound,precision"
-args = arguments(__doc__, parts=PARTS, folds="0,1,2,3")
+args = common.arguments(__doc__, parts=PARTS, folds="0,1,2,3")
 FOLDS = args.folds.split(",")
 
 
 def embedded(name, data=None, copies=False, precision="int8"):
-    folder = args.work / f"frames-{name}"
-    data = args.data / name if data is None else data
-    dialect_hub.embed(data, folder, precision=precision, device="cpu", copies=copies, load=False)
-    return Corpus.read(folder).rows
+    return common.embedded(args, name, data, copies=copies, precision=precision)
 
 
 def with_phones(name):

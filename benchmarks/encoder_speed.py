@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from common import arguments, measure, timed
+from common import arguments, embedded, measure, timed
 
 CHECKPOINT, RATE = "openai/whisper-small", 16_000
 PARTS = "encoders,latency,pauses,training"
@@ -232,13 +232,12 @@ def training(args):
     """The frames of accents/ are repeated under new speaker ids. A few thousand keep a copy."""
     import pandas as pd
 
-    import dialect_hub
     from dialect_hub.corpora.store import dataset_output, in_chunks, write_dataset
 
-    source, stored = args.work / "frames-halves", args.work / f"frames-{args.hours}h"
+    stored = args.work / f"frames-{args.hours}h"
     if not stored.exists():
-        dialect_hub.embed(args.data / "accents/halves.csv", source, device="cpu", load=False)
-        rows = dialect_hub.Corpus.read(source).rows.drop(columns=["audio", "recording_id"])
+        rows = embedded(args, "halves", args.data / "accents/halves.csv")
+        rows = rows.drop(columns=["audio", "recording_id"])
         times = round(args.hours * 3600 / rows["duration_s"].sum())
         repeats = [
             rows.assign(id=rows["id"] + f"-{n}", speaker_id=rows["speaker_id"] + f"-{n}")

@@ -9,7 +9,7 @@ import statistics
 import wave
 
 import numpy as np
-from common import arguments, measure, timed, transcribed
+from common import arguments, embedded, measure, timed, transcribed
 
 import dialect_hub
 from dialect_hub.audio import decode
@@ -61,9 +61,17 @@ def clips():
     return short, write_clip(args.work / "10min.wav", files[:30], 600)
 
 
+def identify_lines(name, model, repeats):
+    said = "ka du ha løsst å prat omm\n" * 20
+    (lines := args.work / "lines.txt").write_text(said, "utf-8")
+    command(name, "identify", model, lines, repeats=repeats)
+    identifier = dialect_hub.DialectIdentifier.from_pretrained(model)
+    call(name, lambda: identifier.identify_transcription(said))
+
+
 def encoder():
     frames, model = args.work / "frames-halves", args.work / "encoder-model"
-    dialect_hub.embed(args.data / "accents/halves.csv", frames, device="cpu", load=False)
+    embedded(args, "halves", args.data / "accents/halves.csv")
     (short, long), small = clips(), fresh("frames")
     command("embed, 33 min", "embed", args.data / "vietnamese", "--out", small)
     command("train, frames of 2 h", "train", frames, "--where", "fold!=0", "--out", model)
@@ -100,39 +108,27 @@ def phones():
 
 def text():
     data, model = args.data / "norwegian", args.work / "norwegian-model"
-    (lines := args.work / "lines.txt").write_text("ka du ha løsst å prat omm\n" * 20, "utf-8")
     command("--help", "--help", repeats=5)
     command("train, norwegian", "train", data, "--out", model)
     command("evaluate, norwegian", "evaluate", model, data)
-    command("identify, 20 lines", "identify", model, lines, repeats=5)
+    identify_lines("identify, 20 lines", model, repeats=5)
     for kind in ("csv", "xlsx"):
         out = args.work / f"utterances.{kind}"
         command(f"predict, norwegian to {kind}", "predict", model, data, "--out", out)
     command("report, norwegian", "report", model, data, "--out", REPORT)
     command("cross-validate ngram, norwegian", "cross-validate", data, "--system", "ngram")
-    identifier, said = (
-        dialect_hub.DialectIdentifier.from_pretrained(model),
-        lines.read_text("utf-8"),
-    )
-    call("identify, 20 lines", lambda: identifier.identify_transcription(said))
 
 
 def places():
     data, model = args.data / "norwegian", args.work / "location-model"
-    (lines := args.work / "lines.txt").write_text("ka du ha løsst å prat omm\n" * 20, "utf-8")
     command("train a location, norwegian", "train", data, "--target", "location", "--out", model)
     command("evaluate a location, norwegian", "evaluate", model, data)
-    command("identify a location, 20 lines", "identify", model, lines, repeats=3)
+    identify_lines("identify a location, 20 lines", model, repeats=3)
     command(
         "predict locations, norwegian", "predict", model, data, "--out", args.work / "places.csv"
     )
     for name in ("archimob", "norwegian"):
         command(f"distances, {name}", "distances", args.data / name, "--out", fresh("maps"))
-    identifier, said = (
-        dialect_hub.DialectIdentifier.from_pretrained(model),
-        lines.read_text("utf-8"),
-    )
-    call("identify a location, 20 lines", lambda: identifier.identify_transcription(said))
 
 
 def tiers():

@@ -6,10 +6,9 @@ speaker, so there the smaller amount is one row. Sets without speaker ids have n
 
 import numpy as np
 import pandas as pd
-from common import archimob, arguments, transcribed, with_cepstra
+from common import archimob, arguments, embedded, transcribed, with_cepstra
 
-import dialect_hub
-from dialect_hub import Corpus, SpeakerFolds
+from dialect_hub import SpeakerFolds
 from dialect_hub.evaluation.trials import run_trials
 from dialect_hub.systems import make_system
 
@@ -49,12 +48,10 @@ def compare(means):
     )
 
 
-def embedded(args, corpus):
+def with_frames(args, corpus):
     """The rows with speech, from the frames that encoder.py also uses."""
     name, data = ("halves", "accents/halves.csv") if corpus == "accents" else (corpus, corpus)
-    folder = args.work / f"frames-{name}"
-    dialect_hub.embed(args.data / data, folder, device="cpu", load=False)
-    return Corpus.read(folder).rows.dropna(subset="encoder_frames")
+    return embedded(args, name, args.data / data).dropna(subset="encoder_frames")
 
 
 def main():
@@ -72,7 +69,7 @@ def main():
         spoken = "audio" in rows
         rows = with_cepstra(rows) if spoken else rows
         for name in (args.systems or (ON_AUDIO if spoken else ON_TEXT)).split(","):
-            own = embedded(args, corpus) if spoken and name == "auto" else rows
+            own = with_frames(args, corpus) if spoken and name == "auto" else rows
             if corpus != "norwegian":
                 splits = SpeakerFolds(3).split(own, own["dialect"])
             means = speaker_means(own, name, splits, 1 if spoken else 20)

@@ -42,7 +42,7 @@ def table_rows(path: Path, options: ReadOptions, roots: Sequence[Path] = ()) -> 
     rows = read_table(path, known_keys(options.columns))
     rows = standardize(rows, str(path), [*roots, path.parent], options.columns)
     if "audio" in rows and not exists(spread_sample(rows["audio"])).any():
-        rows["audio"] = _in_subfolder(rows["audio"], path.parent)
+        rows["audio"] = _find_nearby(rows["audio"], path.parent)
     return rows
 
 
@@ -52,7 +52,7 @@ def split_table_rows(path: Path, options: ReadOptions, roots: Sequence[Path]) ->
     return rows.assign(split=split) if split else rows
 
 
-def _in_subfolder(paths: "pd.Series[str]", folder: Path) -> "pd.Series[str]":
+def _find_nearby(paths: "pd.Series[str]", folder: Path) -> "pd.Series[str]":
     """Point lost paths into a subfolder, if just one holds such files, or else into archives."""
     names = paths.str.removeprefix(os.path.join(os.path.abspath(folder), ""))
     tried = spread_sample(names)

@@ -28,9 +28,12 @@ def is_transcript(path: Path) -> bool:
 
 def matches(folder: Path) -> bool:
     """A table in the folder must be a sheet: it names these files or their folders."""
-    if any(map(is_audio, walk(folder))):
-        return False
-    files = [Path(name) for name in walk(folder) if is_transcript(Path(name))]
+    files = []
+    for name in walk(folder):
+        if is_audio(name):
+            return False
+        if is_transcript(path := Path(name)):
+            files.append(path)
     nested = table_folder.nested_folders(folder)
     if not files or any(map(table_folder.gives_utterances, nested)):
         return False
